@@ -40,6 +40,8 @@ class Field:
     person: "Field | None" = None  # whose row it is, if it identifies; None if it is the person itself
     was_enum: bool = False
     sniffed: bool = False  # text, because DuckDB could not read all of a file's column as another type
+    guessed: bool = False  # its type was guessed from private rows, so a number is a DOUBLE even if all are whole
+    any_case: bool = False  # text from a private file, which matches a public value in any letter case
 
     @cached_property
     def values(self) -> Values | None:

@@ -29,6 +29,7 @@ class Context:
     collated: bool  # equality may be looser on one side of a join than on the other
     made: int = field(default=0, init=False)
     sources: list[Source] = field(default_factory=list, init=False)  # the private ones read so far
+    computed: dict[Node, Node] = field(default_factory=dict, init=False)  # the field of each id that a view computes
 
     @property
     def database(self) -> Database:

@@ -37,7 +37,7 @@ class Case:
     world: World
     query: str
     stated: tuple[Stated, ...]  # for each draw, in order
-    leavers: tuple[int, ...]
+    leaver: int  # the person whom the neighbour lacks
     is_safe: bool  # no form in it is meant to be refused
     forms: frozenset[tuple[str, str]]
 
@@ -50,14 +50,14 @@ def generate(seed: int, prefix: str = "", collations: bool = True) -> Case:
     world = _world(seed // CASES_PER_WORLD, collations)
     writer = Writer(random.Random(f"case {seed}"), shallow=bool(world.crowd))
     query = writer.statement()
-    leavers = writer.chance.sample(world.leavers, min(len(world.leavers), writer.chance.choice([1, 1, 2])))
+    leaver = writer.chance.choice(world.leavers)
     if "@survey" in query:
         # A row's number picks its groups, so only without the last row do all the others pick as before.
-        leavers = [OUTLIER]
+        leaver = OUTLIER
     elif world.crowd:
-        leavers = [HEAVY]
+        leaver = HEAVY
     forms = frozenset(writer.used)
-    return Case(seed, world, named(query, prefix), tuple(writer.stated), tuple(leavers), writer.is_safe, forms)
+    return Case(seed, world, named(query, prefix), tuple(writer.stated), leaver, writer.is_safe, forms)
 
 
 class Writer:

@@ -3,15 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import sub
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from operator import ge, sub
 
 from duckprivate.errors import InternalError, PrivacyError
 from tests.neighbours.cases import Case, Stated
-from tests.probe import Inspection, Observed
+from tests.probe import Inspection, Observed, watch
 
-# Given a case and the person to leave out, or None for nobody. It raises what the release would.
-Look = Callable[[Case, int | None], Inspection]
+# Given a case, the person to leave out (None for nobody), and `inspect` or `watch` to run its query with.
+# It raises what the release would.
+Look = Callable[[Case, int | None, Callable[..., Inspection]], Inspection]
 
 
 class Broken(AssertionError):
@@ -22,20 +25,29 @@ class Broken(AssertionError):
 class Verdict:
     refusal: str | None = None
     has_scores: bool = False  # some score is not zero
-    has_moved: bool = False  # some person changed some score
+    has_moved: bool = False  # the person changed some score
+    shortcuts: frozenset[str] = frozenset()
 
 
 def check(case: Case, look: Look) -> Verdict:
-    """Raises `Broken`, unless each of the case's leavers changes no more than is promised."""
-    whole, has_moved = attempt(lambda: look(case, None)), False
-    for person in case.leavers[: 1 if isinstance(whole, str) else None]:
-        try:
-            has_moved |= compare(whole, attempt(lambda: look(case, person)), case.stated)  # noqa: B023
-        except Broken as error:
-            raise Broken(f"without person {person}, {error}") from None
+    """Raises `Broken`, unless the case's leaver changes no more than is promised, and shortcuts change nothing."""
+
+    def run(without: int | None, shortcuts: bool, like: Inspection | str | None = None) -> Inspection | str:
+        how = partial(watch, shortcuts=shortcuts, outcomes=like.outcomes if isinstance(like, Inspection) else ())
+        return attempt(lambda: look(case, without, how))
+
+    # One side runs with the shortcuts, and again without if it took any. Mostly that is the side with the person.
+    first, second = (None, case.leaver) if case.seed % 5 else (case.leaver, None)
+    quick = run(first, shortcuts=True)
+    taken = quick.shortcuts if isinstance(quick, Inspection) else frozenset()
+    seen = {first: run(first, False, quick) if taken else quick, second: run(second, False, quick)}
+    whole = seen[None]
+    has_moved = compare(whole, seen[case.leaver], case.stated)
+    if taken:
+        _agree(quick, seen[first])
     if isinstance(whole, str):
         return Verdict(refusal=whole)
-    return Verdict(None, any(any(group) for draw in whole.draws for group in draw.steps), has_moved)
+    return Verdict(None, any(any(group) for draw in whole.draws for group in draw.steps), has_moved, taken)
 
 
 def attempt(look: Callable[[], Inspection]) -> Inspection | str:
@@ -50,13 +62,36 @@ def attempt(look: Callable[[], Inspection]) -> Inspection | str:
         raise Broken(f"the release failed: {type(error).__name__}: {error}") from error
 
 
+def _agree(quick: Inspection, plain: Inspection | str) -> None:
+    """The same rows and the same noise, with shortcuts and without."""
+    how = f"with and without {' and '.join(sorted(quick.shortcuts))}"
+    _same(f"refusal {how}", None, plain if isinstance(plain, str) else None)
+    _same(f"charge {how}", quick.charges, plain.charges)
+    _same(f"result {how}", quick.result, plain.result)
+    for fast, slow in zip(quick.draws, plain.draws, strict=True):
+        if fast.kind != "histogram":
+            _same(f"draw {how}", fast.outcome, slow.outcome)
+        if fast.is_pruned and all(all(map(ge, *pair)) for pair in zip(fast.steps, slow.steps, strict=True)):
+            fast = replace(fast, steps=slow.steps, is_pruned=False)
+        _same(f"score {how}", _in_people(fast), _in_people(slow))
+
+
+def _in_people(seen: Observed) -> Observed:
+    """A histogram has a finer unit where a person's weight may have to be shared among their rows."""
+    if seen.kind != "histogram":
+        return seen
+    steps = [{point: weight / seen.sensitivity for point, weight in group.items()} for group in seen.steps]
+    return replace(seen, steps=steps, sensitivity=Fraction(1), per_unit=Fraction(1))
+
+
 def compare(whole: Inspection | str, less: Inspection | str, stated: tuple[Stated, ...]) -> bool:
     """Whether the person who is missing from `less` moved any score."""
     if isinstance(whole, str) or isinstance(less, str):
         _same("refusal", *(each if isinstance(each, str) else None for each in (whole, less)))
         return False
     _same("charge", whole.charges, less.charges)
-    _same("result of fixed draws", whole.result, less.result)
+    _same("type of the result", whole.result.columns, less.result.columns)
+    _same("result of the same draws", whole.result.values, less.result.values)
     _same("number of draws", len(whole.draws), len(stated))
     _same("number of charges", len(whole.charges), sum(not each.draw.split.free for each in whole.draws))
     moved = [_compare_draws(*each) for each in zip(whole.draws, less.draws, stated, strict=True)]

@@ -23,7 +23,7 @@ def connect(tables: str, policy: str):
     try:
         plain.execute(tables).fetchall()
         con = duckprivate.connect(plain, ledger=":memory:")
-        con.execute(policy)
+        con.execute(f"CALL set_privacy_budget('inf'); {policy}")
     except duckdb.Error as error:
         # Or else a world that cannot be built would pass as a refusal.
         raise RuntimeError(f"the set-up failed: {error}") from error
@@ -37,8 +37,8 @@ class OnDuckDB:
         self._world = None
         self._connections = {}
 
-    def __call__(self, case: Case, without: int | None) -> Inspection:
-        return inspect(self.connection(case.world, without), case.query, salt=case.seed)
+    def __call__(self, case: Case, without: int | None, how=inspect) -> Inspection:
+        return how(self.connection(case.world, without), case.query, salt=case.seed)
 
     def connection(self, world, without=None):
         if world != self._world:
@@ -66,10 +66,11 @@ class Tally:
         try:
             verdict = check(case, look)
         except Broken as error:
-            self.failures.append(f"-- Seed {case.seed}: {error}\n{case.query};")
+            self.failures.append(f"-- Seed {case.seed}, without person {case.leaver}: {error}\n{case.query};")
             return
         if verdict.refusal is None:
             self.counts.update({f"{kind} accepted": 1, "with scores": verdict.has_scores, "moved": verdict.has_moved})
+            self.counts.update(verdict.shortcuts)
             self.accepted_forms |= case.forms
         elif case.is_safe:
             self.refusals[verdict.refusal.splitlines()[0]] += 1

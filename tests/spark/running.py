@@ -76,7 +76,8 @@ class OnSpark(OnDuckDB):
         super().__init__()
         self._twin = lru_cache(maxsize=4)(lambda con: Twin(con, spark))
 
-    def __call__(self, case, without):
+    def __call__(self, case, without, _how=None):
+        """Spark is slow, so each side is looked at once, with the shortcuts that it takes by default."""
         twin = self._twin(self.connection(case.world, without))
         twin.spark.conf.set("spark.sql.ansi.enabled", bool(case.seed % 2))
         found = inspect(twin.on_spark, twin.rewritten(case.query), salt=case.seed)

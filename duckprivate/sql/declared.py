@@ -51,7 +51,7 @@ class Declared:
             raise self.arguments.wrong("a domain is a list or a grid, not both.", self.arguments.use)
         return None
 
-    def values(self, type_name: str) -> Values:
+    def values(self, type_name: str, guessed: bool = False) -> Values:
         """The values as candidates for a column of this type."""
         if grid := self.grid(type_name):
             snap = None if grid.holds_every(type_name) else grid.snap

@@ -32,6 +32,7 @@ class Domain:
     database: Database
     parts: tuple[Part, ...] = ()
     predicates: tuple[Node, ...] = ()
+    conditions: tuple[Node, ...] = ()  # that every row passes, as written. They are analysed, and never run.
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -41,11 +42,13 @@ class Domain:
         """Whether the expression's value on a row is itself public."""
         return all(field.id in self.fields and not field.soft for field in fields_in(expression))
 
-    def where(self, predicates: Iterable[Node]) -> "Domain":
-        return Domain(self.database, self.parts, (*self.predicates, *predicates))
+    def where(self, predicates: Iterable[Node], conditions: Iterable[Node] = ()) -> "Domain":
+        return Domain(self.database, self.parts, (*self.predicates, *predicates), (*self.conditions, *conditions))
 
     def times(self, other: "Domain") -> "Domain":
-        return Domain(self.database, self.parts + other.parts, self.predicates + other.predicates)
+        return Domain(self.database, self.parts + other.parts, self.predicates, self.conditions).where(
+            other.predicates, other.conditions
+        )
 
     def rows(self, needed: Sequence[Field]) -> exp.Select:
         """A query of the distinct combinations of the `needed` fields."""
@@ -78,7 +81,9 @@ class Domain:
             return subquery(self.values({field.id: expressions.get(field.id, field.node) for field in needed}))
 
         why = self._why + tuple(each.values.why for each in fields_in(*expressions.values()) if each.values)
-        return Domain(self.database, (Part(self.fields | expressions.keys(), rows, why),), self.predicates)
+        return Domain(
+            self.database, (Part(self.fields | expressions.keys(), rows, why),), self.predicates, self.conditions
+        )
 
     def outer(self, right: "Domain", on: Sequence[Node], *, full: bool, exact: bool) -> "Domain":
         """This side is preserved, and so is `right` if `full`.

@@ -1,7 +1,8 @@
 """The declarations. Each takes its call, and gives one row that says what it did."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from sqlglot import exp
@@ -9,9 +10,8 @@ from sqlglot import exp
 from duckprivate.errors import PrivacyError
 from duckprivate.home import Home
 from duckprivate.policy.accounting import Budget
-from duckprivate.policy.declarations import Domain, Private, Public, Via
+from duckprivate.policy.declarations import Declaration, Domain, Policy, Private, Public, Reading, Via
 from duckprivate.policy.ledger import Ledger
-from duckprivate.proofreading import proofread, proofread_domain
 from duckprivate.sql import scratch
 from duckprivate.sql.constants import Arguments, split
 from duckprivate.sql.database import Database
@@ -21,29 +21,48 @@ from duckprivate.sql.public import check_syntax, fingerprint, refuse_if_made_fro
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.resolve import Resolver, scans, source_of
 from duckprivate.sql.rows import Rows
+from duckprivate.sql.scans import Scan, settle
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, call, column, fold, select, tag
 
 
 def declare_public(use: Node, database: Database, home: Home) -> Rows:
-    arguments = Arguments(use, ["source"], (), "CALL declare_public('table')")
-    resolver = _resolver(database, home)
-    item, source = _named(arguments.text("source"), resolver)
-    if isinstance(resolver.policy.sources.get(source.key), Private):
+    arguments = Arguments(use, ["source"], ["anyway"], "CALL declare_public('table')")
+    policy = home.policy(database)
+    _, source = _named(arguments.text("source"), Resolver(database, Policy()))
+    if isinstance(policy.sources.get(source.key), Private):
         fix = f"CALL undeclare({quoted(source.name)});"
         raise refuse(f"{source.name} is declared private.", use, "If that was a mistake, first:", fix)
+    item, _ = _named(arguments.text("source"), Resolver(database, Policy()))
     check_syntax(item)
-    refuse_if_made_from_private(item, resolver.policy)
-    proofread(item, resolver, is_private=False)
-    _ledger(database, home).declare(Public(source.key, source.name, fingerprint(item, database)))
-    return _done(f"{source.name} is public")
+    refuse_if_made_from_private(item, policy)
+    declaration = Public(source.key, source.name, fingerprint(item, database), anyway=arguments.flag("anyway"))
+    settled, notes = _settled(item, declaration, policy, database)
+    _keep([declaration, *settled], database, home)
+    return _done(f"{source.name} is public", *notes)
+
+
+def _settled(
+    item: Node, declaration: Public | Private, policy: Policy, database: Database
+) -> tuple[list[Reading], list[str]]:
+    """How the source is read, or the undeclared sources beneath a view."""
+    settled, notes = [], list[str]()
+    for source in dict.fromkeys(tag(each, "source") for each in scans(item)):
+        if source.key == declaration.source or source.key not in policy.sources:
+            unit = declaration.unit if isinstance(declaration, Private) and source.key != declaration.source else None
+            has_unit = unit and fold(unit) in (fold(each) for each, _ in database.columns(source))
+            scan = Scan(source, declaration, person=column(unit) if unit and has_unit else None)
+            reading, said = settle(scan, policy, database, declaration.anyway)
+            settled += [reading] if reading else []
+            notes += said
+    return settled, notes
 
 
 def declare_private(use: Node, database: Database, home: Home) -> Rows:
     usage = "CALL declare_private('table', privacy_unit := 'person_column')"
-    arguments = Arguments(use, ["source"], ("privacy_unit", "one_row_per_person", "via"), usage)
-    resolver = _resolver(database, home)
-    item, source = _named(arguments.text("source"), resolver)
+    arguments = Arguments(use, ["source"], ("privacy_unit", "one_row_per_person", "via", "anyway"), usage)
+    policy = home.policy(database)
+    item, source = _named(arguments.text("source"), Resolver(database, Policy()))
     one_row = arguments.flag("one_row_per_person")
     if ("privacy_unit" in arguments) + ("via" in arguments) + one_row != 1:
         raise refuse(
@@ -54,15 +73,21 @@ def declare_private(use: Node, database: Database, home: Home) -> Rows:
             f"CALL declare_private({quoted(source.name)}, one_row_per_person := true);",
             f"CALL declare_private({quoted(source.name)}, via := 'key_column = parent.key_column');",
         )
-    proofread(item, resolver, is_private=True)
-    unit = _unit(item, arguments, resolver) if "privacy_unit" in arguments else None
+    unit = arguments.text("privacy_unit") if "privacy_unit" in arguments else None
+    draft = Private(source.key, source.name, unit, one_row, anyway=arguments.flag("anyway"))
+    if "via" in arguments:
+        draft = replace(draft, via=Via(arguments.text("via").split("=")[0].strip().rpartition(".")[2], "", "", ""))
+    settled, notes = _settled(item, draft, policy, database)
+    resolver = Resolver(database, policy.after([draft, *settled]))
+    item = resolver.named(arguments.text("source"))
+    unit = _unit(item, arguments, resolver) if unit else None
     via = _via(item, source, arguments, resolver) if "via" in arguments else None
-    declaration = Private(source.key, source.name, unit, one_row, via)
-    _ledger(database, home).declare(declaration)
+    declaration = replace(draft, unit=unit, via=via)
+    _keep([declaration, *settled], database, home)
     if source.kind == "view":
         beneath = frozenset(tag(each, "source").key for each in scans(item)) - {source.key}
         home.replace_lineage(database, source.key, beneath)
-    return _done(f"{source.name} is private: {person_of(declaration)}")
+    return _done(f"{source.name} is private: {person_of(declaration)}", *notes)
 
 
 def declare_domain(use: Node, database: Database, home: Home) -> Rows:
@@ -75,7 +100,6 @@ def declare_domain(use: Node, database: Database, home: Home) -> Rows:
     if not declared.grid(type_name):
         values = declared.values(type_name).query("value")
         database.public_rows(select([call("count", column("value"))], values), arguments["domain"])
-        proofread_domain(item, name, values, resolver)
     _ledger(database, home).declare(Domain(source.key, source.name, fold(name), render(declared.as_sql)))
     return _done(f"{source.name}.{spelled(name)} has a domain")
 
@@ -160,6 +184,11 @@ def _resolver(database: Database, home: Home) -> Resolver:
     return Resolver(database, home.policy(database))
 
 
+def _keep(declarations: Sequence[Declaration], database: Database, home: Home) -> None:
+    for each in declarations:
+        _ledger(database, home).declare(each)
+
+
 def _ledger(database: Database, home: Home) -> Ledger:
     return home.verified(database.engine, create=True)
 
@@ -175,8 +204,8 @@ def _source(item: Node, text: str) -> Source:
     raise refuse(f"{text} cannot be declared.", item, "Declare a table, a view, a DataFrame or a file.")
 
 
-def _done(message: str) -> Rows:
-    return Rows([("declaration", "VARCHAR")], [[message]])
+def _done(message: str, *notes: str) -> Rows:
+    return Rows([("declaration", "VARCHAR")], [["\n".join([message, *notes])]])
 
 
 Command = Callable[[Node, Database, Home], Rows]

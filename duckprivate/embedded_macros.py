@@ -7,8 +7,8 @@ from duckprivate.sql.signatures import BEST_MEAN, FUNCTIONS, SIGNATURES
 
 PARAMETERS: dict[str, tuple[str, ...]] = {
     "private_query": ("query",),
-    "declare_public": ("source",),
-    "declare_private": ("source", "privacy_unit", "one_row_per_person", "via"),
+    "declare_public": ("source", "anyway"),
+    "declare_private": ("source", "privacy_unit", "one_row_per_person", "via", "anyway"),
     "declare_domain": ("column", "domain", "lower", "upper", "step"),
     "undeclare": ("source",),
     "set_privacy_budget": ("eps", "delta"),

@@ -3,7 +3,6 @@
 This errs towards more ancestors: a name counts even where a CTE hides it.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +18,7 @@ from duckprivate.policy.declarations import Private, Public
 from duckprivate.sql import scratch
 from duckprivate.sql.catalog import Place
 from duckprivate.sql.database import Database
-from duckprivate.sql.files import READERS, files
+from duckprivate.sql.files import is_reader
 from duckprivate.sql.parameters import Parameters, bind_parameters
 from duckprivate.sql.parse import parse, tokenize
 from duckprivate.sql.public import PREVIEW, with_ancestors
@@ -94,7 +93,9 @@ def _find_write(sql: str, parameters: Parameters, database: Database, home: Home
     """What a statement that is about to run will write, and from what."""
     reader, sql = _Reader(database), _ANALYZED.sub("", sql, count=1)
     if export := _EXPORT.match(leading_word(sql)[1]) if leading_word(sql)[0] == "EXPORT" else None:
-        return Write(_folder(export[1]), frozenset(each.key for each in database.catalog.sources()), False)
+        return Write(
+            database.catalog.files.folder(export[1]), frozenset(each.key for each in database.catalog.sources()), False
+        )
     try:
         tree = parse(sql)
         with suppress(PrivacyError):
@@ -137,7 +138,8 @@ def _write(tree: Node, database: Database) -> tuple[str | None, bool, list[Node]
         paths = [each.name for each in tree.args["files"]]
         if not tree.args.get("kind"):
             is_folder = any(fold(each.name) in _MANY_FILES for each in tree.args.get("params") or ())
-            return _folder(paths[0]) if is_folder else files(paths, call("read_csv")).key, False, [tree.this]
+            files = database.catalog.files
+            return files.folder(paths[0]) if is_folder else files.written_to(paths[0]), False, [tree.this]
         others = [call("read_csv", exp.Array(expressions=tree.args["files"]))]
     if isinstance(tree, exp.Alter) and (rename := tree.find(exp.AlterRename)) and (old := _target(tree, database)):
         return database.catalog.key(old.place, rename.this.name), True, [tree.this]
@@ -145,10 +147,6 @@ def _write(tree: Node, database: Database) -> tuple[str | None, bool, list[Node]
         raise PrivacyError("sqlglot does not know this statement.")
     target = _target(tree, database)
     return target.key if target else None, False, others
-
-
-def _folder(path: str) -> str:
-    return files([os.path.join(path, "**")], call("read_csv")).key
 
 
 def _target(tree: Node, database: Database) -> Source | None:
@@ -190,7 +188,11 @@ class _Reader:
         for node in tree.walk():
             if isinstance(node, exp.Table) and not called(node.this):
                 yield from self._named([part.name for part in node.parts], within)
-            elif isinstance(node, exp.Table) and called(node.this) not in (*READERS, "private_query"):
+            elif (
+                isinstance(node, exp.Table)
+                and not is_reader(called(node.this))
+                and called(node.this) != "private_query"
+            ):
                 # A table function can take the name of a table, or a query, as a word or as text.
                 words = (each.name for each in node.this.find_all(exp.Identifier, exp.Literal))
                 yield from (key for each in words for key in self.in_words(each))
@@ -224,8 +226,8 @@ class _Reader:
         texts = [each.name for argument in first for each in argument.find_all(exp.Literal) if each.is_string]
         if function == "privacy_preview":
             yield PREVIEW
-        elif function in READERS and texts:
-            yield files(texts, use).key
+        elif is_reader(function) and texts:
+            yield self._catalog.files.source(texts, use).key
         elif function == "getvariable":
             yield from map(_state, texts)
         elif function in ("query", "query_table"):

@@ -5,11 +5,12 @@ from typing import TypeVar
 
 from sqlglot import exp
 
+from duckprivate import readings
 from duckprivate.draws import draw_all
 from duckprivate.draws.stand_ins import stand_ins
 from duckprivate.engines import Engine
 from duckprivate.home import Home
-from duckprivate.policy.declarations import Private, Public
+from duckprivate.policy.declarations import Policy, Private, Public
 from duckprivate.policy.ledger import Ledger
 from duckprivate.sql.database import Database
 from duckprivate.sql.explain import explain
@@ -39,6 +40,9 @@ def release(sql: str, parameters: Parameters, engine: Engine, home: Home, delive
         if result is None:
             prepared = prepare(statement, database, home.policy(database))
             home.require_lasting(prepared.private_sources)
+            _require_true(prepared, database)
+            for declaration in database.learned:
+                ledger.declare(declaration)
             shown = None if parameters is None else repr(parameters)
             ledger.charge(prepared.charges, sql.strip(), shown, statement.release_id, statement.identity)
             result = _stored(statement, ledger) or _draw_and_store(statement, prepared, database, home)
@@ -46,6 +50,11 @@ def release(sql: str, parameters: Parameters, engine: Engine, home: Home, delive
         if isinstance(statement.writer, exp.Create):
             _declare_released(created_key(statement.writer, database), database, home)
         return delivered
+
+
+def _require_true(prepared: Prepared, database: Database) -> None:
+    for source, reading in prepared.resolver.readings.items():
+        readings.require_true(source, reading, database)
 
 
 def _draw(prepared: Prepared, database: Database, home: Home) -> Node:
@@ -86,6 +95,6 @@ def _declare_released(key: str, database: Database, home: Home) -> None:
     ledger = home.verified(database.engine, create=True)
     source = database.catalog.with_key(key)
     if source and not isinstance(ledger.policy().sources.get(key), Private):
-        item = Resolver(database, ledger.policy()).resolve(source.scan)
+        item = Resolver(database, Policy()).item(source)
         ledger.declare(Public(key, source.name, fingerprint(item, database), released=True))
         home.replace_lineage(database, key, frozenset())

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from duckprivate.policy.declarations import Change, Domain, Lineage, Private, Public, Undeclared, Via
+from duckprivate.policy.declarations import Change, Domain, Lineage, Private, Public, Reading, Undeclared, Via
 from duckprivate.policy.records import Log, Record
 
 _KINDS: dict[type[Change], str] = {
     Public: "public",
     Private: "private",
     Domain: "domain",
+    Reading: "reading",
     Undeclared: "undeclared",
     Lineage: "lineage",
 }
@@ -32,6 +33,6 @@ def _change(record: Record) -> Change:
     fields = record.body
     if fields.get("via"):
         fields["via"] = Via(**fields["via"])
-    if "ancestors" in fields:
-        fields["ancestors"] = tuple(fields["ancestors"])
+    for listed in fields.keys() & {"ancestors", "columns"}:
+        fields[listed] = tuple(fields[listed])
     return _TYPES[record.kind](**fields)

@@ -17,6 +17,7 @@ class Public:
     name: str
     fingerprint: str
     released: bool = False
+    anyway: bool = False  # the user overruled a stop
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Private:
     unit: str | None = None
     one_row_per_person: bool = False
     via: Via | None = None
+    anyway: bool = False  # the user overruled a stop
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,20 @@ class Domain:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a source with guessed types is read. `text` is opaque here, and None if there is nothing to settle.
+
+    A table's reading holds for as long as it has these `columns`.
+    """
+
+    source: str
+    text: str | None
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Undeclared:
-    """The end of a source's declaration and of its domains. Its lineage is a fact, and stays."""
+    """The end of a source's declaration, its reading and its domains. Its lineage is a fact, and stays."""
 
     source: str
 
@@ -65,7 +79,7 @@ class Lineage:
     ancestors: tuple[str, ...]
 
 
-Declaration = Public | Private | Domain
+Declaration = Public | Private | Domain | Reading
 Change = Declaration | Undeclared | Lineage
 
 
@@ -76,17 +90,22 @@ class Policy:
     sources: Mapping[str, Public | Private] = field(default_factory=lambda: MappingProxyType({}))
     domains: Mapping[tuple[str, str], Domain] = field(default_factory=lambda: MappingProxyType({}))
     ancestors: Mapping[str, frozenset[str]] = field(default_factory=lambda: MappingProxyType({}))
+    readings: Mapping[str, Reading] = field(default_factory=lambda: MappingProxyType({}))
 
     def after(self, changes: Iterable[Change]) -> "Policy":
         """Apply changes in order. If they come to nothing, the result is this very object."""
         sources, domains, ancestors = dict(self.sources), dict(self.domains), dict(self.ancestors)
+        readings = dict(self.readings)
         for change in changes:
             match change:
                 case Public() | Private():
                     sources[change.source] = change
                 case Domain():
                     domains[change.source, change.column] = change
+                case Reading():
+                    readings[change.source] = change
                 case Undeclared():
+                    readings.pop(change.source, None)
                     sources.pop(change.source, None)
                     domains = {key: each for key, each in domains.items() if each.source != change.source}
                 case Lineage(ancestors=()):
@@ -95,6 +114,11 @@ class Policy:
                     ancestors[change.source] = frozenset(change.ancestors)
                 case _:
                     assert_never(change)
-        if (sources, domains, ancestors) == (self.sources, self.domains, self.ancestors):
+        if (sources, domains, ancestors, readings) == (self.sources, self.domains, self.ancestors, self.readings):
             return self
-        return Policy(MappingProxyType(sources), MappingProxyType(domains), MappingProxyType(ancestors))
+        return Policy(
+            MappingProxyType(sources),
+            MappingProxyType(domains),
+            MappingProxyType(ancestors),
+            MappingProxyType(readings),
+        )

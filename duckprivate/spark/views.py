@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from duckprivate.policy.declarations import Policy, Private
+from duckprivate.policy.keys import overlap
 from duckprivate.spark.plans import Plan
-from duckprivate.sql.files import files, overlap
+from duckprivate.sql.files import Files
 from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node, call, fold, tag
+from duckprivate.sql.trees import Node, fold, tag
 
 PREFIX = "spark:"
 
@@ -52,8 +53,7 @@ def _others(source: Source, policy: Policy) -> list[Private]:
 
 def _shares_rows(plan: Plan, private: Private, plan_of: Callable[[str], Plan | None]) -> bool:
     if not private.source.startswith(PREFIX):
-        paths = [each for path in plan.paths for each in (path, f"{path}/**")]
-        return bool(paths) and overlap(private.source, files(paths, call("read_parquet")).key)
+        return any(overlap(private.source, Files().folder(path)) for path in plan.paths)
     theirs = plan_of(private.source)
     return _reads(plan, private) or bool(theirs and plan.shares_rows_with(theirs))
 

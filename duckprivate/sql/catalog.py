@@ -4,6 +4,7 @@ No look-up here can fail, since a failure would abort the user's transaction, an
 operator or a bare function name, since a macro could have taken its place.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,8 @@ from functools import cached_property
 from sqlglot import exp
 
 from duckprivate.engines import Engine
-from duckprivate.sql.files import file_named
+from duckprivate.policy.keys import portable
+from duckprivate.sql.files import Files, reader_for
 from duckprivate.sql.macros import Macros
 from duckprivate.sql.refusals import hidden, spelled
 from duckprivate.sql.sources import Kind, Source
@@ -25,12 +27,17 @@ _LISTING = """
 SELECT 'table', database_name, schema_name, table_name, sql, estimated_size FROM system.main.duckdb_tables()
 UNION ALL SELECT 'view', database_name, schema_name, view_name, NULL, NULL
     FROM system.main.duckdb_views() WHERE NOT internal
-UNION ALL SELECT 'database', database_name, path, NULL, NULL, NULL FROM system.main.duckdb_databases()
+UNION ALL SELECT 'database', database_name, path, type, NULL, NULL FROM system.main.duckdb_databases()
 UNION ALL SELECT 'settings', system.main.current_database(), system.main.current_schema(),
     system.main.current_setting('search_path'), system.main.current_setting('default_collation'), NULL
+UNION ALL SELECT 'files', system.main.current_setting('file_search_path'),
+    system.main.current_setting('home_directory'), NULL, NULL, NULL
 """
 # Apart, since DuckDB writes out all its own views before it filters them.
 _VIEWS = "SELECT database_name, schema_name, view_name, sql FROM system.main.duckdb_views() WHERE NOT internal"
+_SECRETS = re.compile(
+    r"\w*(?:password|passwd|pwd|token)=(?:'(?:\\.|[^'])*'|[^\s&;]*)|(?<=\w):[^/@]*(?=@)", re.IGNORECASE
+)
 _PYTHON_OBJECT = re.compile(r"AS SELECT \* FROM (?:\w+_scan\(\) AS )?\"?__duckdb_source_\w+\"?(?: AS \w+)?;$")
 
 
@@ -41,6 +48,7 @@ class Catalog:
         self._engine = engine
         self._entries: dict[tuple[str, ...], tuple[Kind, str, str, str, str]] = {}
         self._paths: dict[str, str | None] = {}
+        self._types: dict[str, str] = {}
         self._objects: dict[str, Source | None] = {}
         self._adopted = adopted
         self._sizes: dict[tuple[str, str, str], int | None] = {}
@@ -50,7 +58,9 @@ class Catalog:
                 self.default: Place = (first, second)
                 self._search_path, self.default_collation = third, fourth
             elif kind == "database":
-                self._paths[fold(first)] = second
+                self._paths[fold(first)], self._types[fold(first)] = second, third
+            elif kind == "files":
+                self.files = Files(engine, first, second)
             else:
                 self._entries[fold(first), fold(second), fold(third)] = (kind, first, second, third, fourth)
                 self._sizes[first, second, third] = size
@@ -67,7 +77,9 @@ class Catalog:
                 raise hidden(spelled(parts[-1]))
             if entry := self._entries.get(full_name):
                 return self._source(*entry)
-        return file_named(".".join(parts)) or (self._object(parts[0]) if len(parts) == 1 else None)
+        if reader := reader_for(".".join(parts)):
+            return self.files.source([".".join(parts)], reader)
+        return self._object(parts[0]) if len(parts) == 1 else None
 
     def places(self, qualifier: Sequence[str], within: Place | None = None) -> Iterator[Place]:
         """Where DuckDB looks for a name with this qualifier, in order."""
@@ -94,9 +106,15 @@ class Catalog:
     def key(self, place: Place, table: str) -> str:
         """The home database goes unnamed and another goes by its file, so that no alias changes a key."""
         catalog = fold(place[0])
-        path = self._paths.get(catalog)
-        owner = "" if catalog == fold(self.home) else os.path.realpath(path) if path else catalog
+        owner = "" if catalog == fold(self.home) else self._location(catalog)
         return ".".join(spelled(part) for part in (owner, fold(place[1]), fold(table)) if part)
+
+    def _location(self, catalog: str) -> str:
+        path = self._paths.get(catalog)
+        if not path or self._types[catalog] in ("duckdb", "sqlite"):
+            return (path if "://" in path else portable(os.path.realpath(path))) if path else catalog
+        # A server's path is its connection string, which has no place in a ledger.
+        return f"{self._types[catalog]}:{hashlib.sha256(_SECRETS.sub('', path).encode()).hexdigest()[:16]}"
 
     def with_key(self, key: str) -> Source | None:
         for _, catalog, schema, table, _ in self._entries.values():
@@ -144,7 +162,8 @@ class Catalog:
         scan = exp.Table(this=name(table), db=name(schema), catalog=name(catalog))
         foreign = fold(catalog) != fold(self.home) and self._paths.get(fold(catalog)) is not None
         key, size = self.key(place, table), self._sizes.get((catalog, schema, table))
-        return Source(key, ".".join(map(spelled, shown)), kind, scan, definition, place, foreign, size=size)
+        native = kind == "table" and self._types.get(fold(catalog)) == "duckdb"
+        return Source(key, ".".join(map(spelled, shown)), kind, scan, definition, place, foreign, size, native)
 
     def _object(self, variable: str) -> Source | None:
         if variable not in self._objects:

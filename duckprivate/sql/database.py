@@ -12,6 +12,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from duckprivate.engines import Engine
+from duckprivate.policy.declarations import Declaration
 from duckprivate.sql.catalog import Catalog
 from duckprivate.sql.dialect import render
 from duckprivate.sql.files import unreadable
@@ -29,6 +30,7 @@ class Database:
         self._columns: dict[Node, list[tuple[str, str]]] = {}
         self._rendered: dict[int, tuple[Node, str]] = {}
         self._adopted: list[str] = []
+        self.learned: list[Declaration] = []  # what was settled on the way, for the ledger to keep
         self.staged: list[tuple[str, Node]] = []
 
     @cached_property
@@ -47,9 +49,13 @@ class Database:
         return self._rendered[id(tree)][1]
 
     def columns(self, source: Source) -> list[tuple[str, str]]:
-        if source.scan not in self._columns:
-            self._columns[source.scan] = self.describe(source.scan, source.scan)
-        return self._columns[source.scan]
+        """As DuckDB has them, before any reading."""
+        return self.columns_of(source.scan)
+
+    def columns_of(self, item: Node) -> list[tuple[str, str]]:
+        if item not in self._columns:
+            self._columns[item] = self.describe(item, item if isinstance(item, exp.Table) else None)
+        return self._columns[item]
 
     def describe(self, query: Node, at_fault: Node | None = None) -> list[tuple[str, str]]:
         try:

@@ -12,9 +12,9 @@ from duckprivate.sql import scratch
 from duckprivate.sql.allowed import EXPRESSION_NODES
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import KEYWORD_FUNCTIONS
-from duckprivate.sql.files import READERS, overlap
+from duckprivate.sql.files import is_reader, overlap
 from duckprivate.sql.refusals import quoted, refuse
-from duckprivate.sql.resolve import source_of
+from duckprivate.sql.resolve import Resolver, source_of
 from duckprivate.sql.signatures import is_private_call
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import (
@@ -65,7 +65,7 @@ def _public_functions() -> frozenset[str]:
     denied = (denied | _DENIED) - {"current_date", "current_localtimestamp", "error"}
     usable = {each for each, kind, *_ in known if kind in ("scalar", "aggregate", "window", "macro")}
     kept = {each for each in usable - denied if not scratch.calls_within(each) & denied}
-    return frozenset(kept | KEYWORD_FUNCTIONS | READERS | {"unnest"})
+    return frozenset(kept | KEYWORD_FUNCTIONS | {"unnest"})
 
 
 def check_syntax(tree: Node) -> None:
@@ -80,7 +80,7 @@ def check_syntax(tree: Node) -> None:
                 node,
                 "Only syntax that is known to be safe can stand in one. Say it with joins, filters and GROUP BY.",
             )
-        if called(node) and called(node) not in _public_functions() and not is_private_call(node):
+        if called(node) and called(node) not in _public_functions() and not _is_ours(node):
             raise _unknown_function(node)
         if isinstance(node, exp.DataType) and node.this in (exp.DType.ENUM, exp.DType.USERDEFINED):
             raise refuse(
@@ -90,6 +90,10 @@ def check_syntax(tree: Node) -> None:
             )
         if isinstance(node, exp.Var) and not all(map(is_word, node.name.split("."))):
             raise refuse("this word is not allowed in a release.", node, "Write it without quotes.")
+
+
+def _is_ours(use: Node) -> bool:
+    return is_private_call(use) or is_reader(called(use))
 
 
 def _unknown_function(node: Node) -> PrivacyError:
@@ -126,7 +130,7 @@ def verify_public_sources(tree: Node, database: Database, policy: Policy) -> Non
         declaration = tag(item, "declaration")
         if source and isinstance(declaration, Public) and declaration.source == source.key:
             refuse_if_made_from_private(item, policy)
-            if fingerprint(item, database) != declaration.fingerprint:
+            if fingerprint(Resolver(database, Policy()).item(source), database) != declaration.fingerprint:
                 since = "released" if declaration.released else "declared public"
                 raise refuse(
                     f"{source.name} has changed since it was {since}.",

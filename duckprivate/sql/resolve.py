@@ -18,27 +18,25 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Policy, Private, Public
+from duckprivate.policy.keys import is_file, patterns_of
 from duckprivate.sql import limits
 from duckprivate.sql.catalog import Place
 from duckprivate.sql.database import Database
-from duckprivate.sql.fields import is_float
-from duckprivate.sql.files import READERS, file_named, files_read_by
+from duckprivate.sql.files import is_reader, paths_in, reader_for, refuse_options
 from duckprivate.sql.macros import expand
 from duckprivate.sql.parse import parse, too_deep
 from duckprivate.sql.refusals import misplaced, refuse
+from duckprivate.sql.scans import Scan, declared, read
 from duckprivate.sql.signatures import is_private_call
-from duckprivate.sql.sources import Source, without_enums
+from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import (
     Node,
-    call,
     called,
-    cast,
     changed,
     column,
     fold,
     holds,
     name,
-    named,
     rebuild,
     replace,
     select,
@@ -63,6 +61,8 @@ class Resolver:
         self.database = database
         self.policy = policy
         self.releases: list[exp.Select] = []
+        self.sources: set[Source] = set()  # all that were met so far
+        self.readings: dict[Source, str] = {}  # of the private sources met so far
         self._nodes = 0
 
     def resolve(self, tree: Node) -> Node:
@@ -75,10 +75,19 @@ class Resolver:
             item = exp.Table(this=name(text))
         return self._visit(item, _Scope(inside="a declaration"), 0)
 
+    def item(self, source: Source) -> Node:
+        return self._source(source, exp.Table(this=name(source.name)), 0)
+
     def stored(self, key: str, text: str) -> Node:
         """A source that a declaration refers to, even if its name has since come to mean another."""
         source = self.database.catalog.with_key(key)
-        return self.resolve(source.scan) if source else self.named(text)
+        if source:
+            return self.item(source)
+        item = from_item(text)
+        if is_file(key) and (reader := item.this if item and called(item.this) else reader_for(text)):
+            files = self.database.catalog.files
+            return self.resolve(files.under(key, files.source(patterns_of(key), reader)).scan)
+        return self.named(text)
 
     def _visit(self, node: Node, scope: _Scope, depth: int) -> Node:
         self.spend(1)
@@ -189,8 +198,8 @@ class Resolver:
         if body := self._macro(table.this, tuple(_parts(table)[:-1]), scope, is_table=True):
             return subquery(self._visit(body, scope, depth + 1), function)
         use = self._children(table.this, scope, depth)
-        if function in READERS:
-            return self._source(files_read_by(use), exp.Table(this=use), depth)
+        if is_reader(function):
+            return self._source(self._files(use), exp.Table(this=use), depth)
         if function in GENERATORS:
             return tagged(exp.Table(this=use), generator=True)
         raise refuse(
@@ -201,6 +210,13 @@ class Resolver:
             "CALL declare_public('stored');",
         )
 
+    def _files(self, reader: Node) -> Source:
+        if not (paths := paths_in(reader)):
+            advice = "A declaration names files, so a release must too:"
+            raise refuse("the files to read are not constants.", reader, advice, f"{called(reader)}('data/*.parquet')")
+        refuse_options(reader)
+        return self.database.catalog.files.source(paths, reader)
+
     def _find(self, table: exp.Table, scope: _Scope) -> Source:
         catalog = self.database.catalog
         if source := catalog.find(_parts(table), scope.within):
@@ -210,27 +226,24 @@ class Resolver:
         raise refuse(f"there is no table, view or file called {'.'.join(_parts(table))}.", table, advice)
 
     def _source(self, source: Source, table: exp.Table, depth: int) -> Node:
-        declaration = self.policy.sources.get(source.key)
+        scan = declared(source, self.policy, self.database)
         if source.kind == "view":
-            view = self._view(source, table.name, declaration, depth)
-            if not (isinstance(declaration, Private) and is_public(view)):
-                return tagged(view, view=source, declaration=declaration)
+            view = self._view(source, table.name, scan.declaration, depth)
+            if not (isinstance(scan.declaration, Private) and is_public(view)):
+                return tagged(view, view=source, declaration=scan.declaration)
         # A private view over constants or public tables is where the private data begins.
-        scan = self._scan(source)
-        is_file = source.kind == "file" and not called(table.this)
-        alias = os.path.basename(source.name).split(".")[0] if is_file else called(table.this) or table.name
-        item = table if scan is source.scan and source.kind == "table" else changed(table, alias=table_alias(alias))
-        return tagged(item, source=source, declaration=declaration, runs_as=scan, written=table)
+        is_path = source.kind == "file" and not called(table.this)
+        alias = os.path.basename(source.name).split(".")[0] if is_path else called(table.this) or table.name
+        item = self._scanned(tagged(changed(table, alias=table_alias(alias)), written=table), scan)
+        return changed(item, alias=None) if source.kind == "table" and tag(item, "runs_as") is source.scan else item
 
-    def _scan(self, source: Source) -> Node:
-        columns = [] if source.kind == "file" else self.database.columns(source)
-        casts = [
-            named(cast(column(each), plain), each) for each, kind in columns if (plain := without_enums(kind)) != kind
-        ]
-        if source.kind == "object":
-            # TRY keeps filters from being handed to Arrow or Polars, whose statistics and rules for NaN differ.
-            casts += [named(call("try", column(each)), each) for each, kind in columns if is_float(kind)]
-        return subquery(select([exp.Star(replace=casts)], source.scan)) if casts else source.scan
+    def _scanned(self, item: Node, scan: Scan) -> Node:
+        result, reading = read(scan, self.policy, self.database)
+        self.sources.add(scan.source)
+        if reading and isinstance(scan.declaration, Private):
+            self.readings[scan.source] = reading
+        facts = {"source": scan.source, "declaration": scan.declaration, "scan": scan, "reading": reading}
+        return tagged(item, **facts, read=result, runs_as=result.item)
 
     def _view(self, view: Source, alias: str, declaration: Public | Private | None, depth: int) -> Node:
         create = None
@@ -257,11 +270,11 @@ class Resolver:
                 return None
             node = rebuild(node, lambda child: replace(child, cover))
             if isinstance(declaration, Public):
-                return tagged(node, declaration=declaration)
+                return self._scanned(node, Scan(source, declaration))
             if declaration.unit and fold(declaration.unit) in (fold(each) for each, _ in self.database.columns(source)):
-                return tagged(node, declaration=declaration)
+                return self._scanned(node, Scan(source, declaration, person=column(declaration.unit)))
             row_wise = Private(declaration.source, declaration.name, one_row_per_person=True)
-            return tagged(node, declaration=row_wise) if len(open_keys) == 1 else node
+            return self._scanned(node, Scan(source, row_wise)) if len(open_keys) == 1 else node
 
         return replace(body, cover)
 
@@ -282,7 +295,7 @@ def source_of(item: Node) -> Source | None:
 
 def from_item(text: str) -> exp.Table | None:
     """`text` as one name or reader call, if it is one."""
-    if file_named(text):
+    if reader_for(text):
         return None
     try:
         query = parse(f"FROM {text}")

@@ -1,6 +1,7 @@
 """What a name in FROM stands for."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -27,15 +28,23 @@ class Source:
     place: tuple[str, str] = ("", "")  # its catalog and schema
     foreign: bool = False  # it outlives the main database: a file, or in an attached one
     size: int | None = field(default=None, compare=False, repr=False)  # a table's rows, roughly: it is private
+    native: bool = False  # a table that DuckDB itself stores, with row ids and snapshots
+    format: str = ""  # of files: csv, json, parquet, or the name of another reader
+    listing: Callable[[], tuple[str, ...]] = field(default=tuple, compare=False, repr=False)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files that DuckDB would open."""
+        return self.listing()
 
     @property
     def sniffed(self) -> bool:
-        return is_text_file(self.key)
+        return self.format in ("csv", "json")
 
     @property
     def rereadable(self) -> bool:
         """Whether a second scan is cheap, and sure to see the same rows."""
-        return self.kind == "table" or (self.kind == "file" and not self.sniffed)
+        return self.native or self.format == "parquet"
 
 
 def is_text_file(key: str) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from sqlglot import exp
 
 from duckprivate.policy.declarations import Private, Via
+from duckprivate.readings import Read
 from duckprivate.sql import limits
 from duckprivate.sql.declared import Declared
 from duckprivate.sql.domain import Domain, Part, too_many
@@ -15,7 +16,7 @@ from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.relation import Output, Person, Relation
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.resolve import scans, source_of
-from duckprivate.sql.sources import Source, collations, is_text_file, without_enums
+from duckprivate.sql.sources import Source, collations, is_text_file
 from duckprivate.sql.trees import (
     Node,
     binary,
@@ -42,7 +43,7 @@ def public_rows(context: Context, item: Node) -> Relation:
     """
     source: Source | None = tag(item, "source")
     item = changed(item, joins=None)
-    if source and source.kind != "file":
+    if source and source.kind != "file" and not tag(item, "reading"):
         relation = _scan(context, item, source)
     else:
         guessed = bool(source and source.sniffed)
@@ -83,6 +84,14 @@ def declared_view(context: Context, item: Node, hops: int = 0) -> Relation:
     declaration = tag(item, "declaration")
     is_private = isinstance(declaration, Private)
     has_domains = any(key == view.key for key, _ in context.resolver.policy.domains)
+    if is_private and relation.keys is not None and not context.trusted:
+        raise refuse(
+            f"the view {view.name} adds up the rows of several people.",
+            item,
+            "Its rows then belong to nobody. Group by the column that names the person in the table beneath it,\n"
+            "or declare that table and not the view:",
+            f"CALL undeclare({quoted(view.name)});",
+        )
     if relation.keys is not None or not (is_private or has_domains):
         return relation
     relation, values = context.extend(relation, [output.value for output in relation.outputs])
@@ -109,22 +118,29 @@ def numbered(context: Context, relation: Relation, name: str, row_id: Node | Non
     rows = relation.query([exp.Star(), named(row_id or window(call("row_number")), field.id)])
     person = Person(field, ids([field]), name, is_row=True)
     relation = relation.over(rows, [*relation.fields, field])
-    return replace(relation, first=tagged(relation.first, numbered=True), people=(person,), one_row_each=True)
+    return replace(relation, first=tagged(relation.first, numbered=field.id), people=(person,), one_row_each=True)
 
 
 def _scan(context: Context, item: Node, source: Source) -> Relation:
-    columns = context.database.columns(source)
+    read: Read = tag(item, "read")
     guessed = any(map(is_text_file, (source.key, *context.resolver.policy.ancestors.get(source.key, ()))))
+    enums = (
+        {each for each, kind in context.database.columns(source) if kind.startswith("ENUM")}
+        if not source.format
+        else ()
+    )
     fields = [
         context.new_field(
             each,
-            without_enums(kind),
+            kind,
             source=source,
             column=each,
-            was_enum=kind.startswith("ENUM"),
+            was_enum=each in enums,
             sniffed=guessed and kind == "VARCHAR",
+            guessed=each in read.guessed,
+            any_case=each in read.any_case,
         )
-        for each, kind in columns
+        for each, kind in context.database.columns_of(read.item)
     ]
     rows = changed(item, alias=table_alias(f"rows_{context.made}", [field.id for field in fields]))
     return Relation(rows, tuple(fields), _outputs(fields), Domain(context.database))
@@ -142,7 +158,7 @@ def _owned(context: Context, relation: Relation, declaration: Private, source: S
             relation, people=(Person(unit, ids([unit]), name, collation if unit.type == "VARCHAR" else ""),)
         )
     else:
-        is_stored = source.kind == "table" and tag(relation.first, "runs_as") is source.scan
+        is_stored = source.native and tag(relation.first, "runs_as") is source.scan
         row_id = column("rowid", relation.first.alias) if is_stored else None
         return numbered(context, relation, _row_name(declaration), row_id)
     return _with_keys(context, relation, source)

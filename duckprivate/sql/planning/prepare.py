@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from duckprivate.policy.declarations import Policy
 from duckprivate.policy.ledger import Charge
+from duckprivate.sql.collations import refuse_hidden_collations
 from duckprivate.sql.database import Database
 from duckprivate.sql.planning.build import plan_release, read_calls
 from duckprivate.sql.planning.cost import charge_for
@@ -81,6 +82,8 @@ def prepare(statement: Statement, database: Database, policy: Policy) -> Prepare
         plans.append(plan_release(with_released(release, [undrawn(plan) for plan in plans]), resolver))
         for draw in plans[-1].draws:
             database.check(score_query(draw), draw.call.use)
+    for source in resolver.sources:
+        refuse_hidden_collations(source, database)
     prepared = Prepared(resolver, query, plans)
     _bind(statement, prepared.undrawn, database)
     return prepared

@@ -61,7 +61,7 @@ def find_threshold(draw: Selection | Total, scoring: Clipped) -> Threshold | Non
     items, group = [value, number(1)], []
     if contribution.kind == "people":
         items[0], group = call("max" if higher_passes else "min", value), [person]
-    elif len(others) > 1 or not tag(others[0], "numbered"):
+    elif len(others) > 1 or tag(others[0], "numbered") != relation.person.field.id:
         items[1] = window(call("row_number"), [person], [exp.Ordered(this=value, desc=higher_passes)])
     values = select(items, others[0], [join(each) for each in others[1:]], where=where, group=group)
     return Threshold(terms[0], thresholds, values, higher_passes, equal_passes)

@@ -1,0 +1,113 @@
+"""A source beside its declaration, and the SQL that reads it as that declaration settled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from duckprivate import readings
+from duckprivate.policy.declarations import Policy, Private, Public, Reading
+from duckprivate.policy.keys import is_file, patterns_of, regex_for
+from duckprivate.sql.database import Database
+from duckprivate.sql.fields import is_float
+from duckprivate.sql.files import is_within
+from duckprivate.sql.refusals import refuse
+from duckprivate.sql.sources import Source, without_enums
+from duckprivate.sql.trees import Node, call, cast, column, named, select, subquery
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What a release knows of one use of a source."""
+
+    source: Source
+    declaration: Public | Private | None
+    only: str | None = None  # a regular expression, if just some of the declared files are meant
+    person: Node | None = None  # beneath a declared view: the id, over the source's columns
+
+
+def declared(source: Source, policy: Policy, database: Database) -> Scan:
+    """Files have the declaration that names them all, however either is spelled."""
+    if source.kind != "file":
+        return Scan(source, policy.sources.get(source.key))
+    if len(set(source.files)) < len(source.files):
+        advice = "Its people would count twice. Name each file once."
+        raise refuse(f"{source.name} names a file twice.", None, advice)
+    if source.key in policy.sources:
+        return Scan(source, policy.sources[source.key])
+    # Whether a partition exists can rest on one person, so one that does not is empty, and no error.
+    if source.files or any("=" in each for each in patterns_of(source.key)):
+        for key in sorted(filter(is_file, policy.sources), key=lambda key: isinstance(policy.sources[key], Public)):
+            if is_within(source, key):
+                whole = database.catalog.files.under(key, source)
+                return Scan(whole, policy.sources[key], regex_for(patterns_of(source.key)))
+    return Scan(source, None)
+
+
+def read(scan: Scan, policy: Policy, database: Database) -> tuple[readings.Read, str | None]:
+    """The FROM item, and the reading that it follows."""
+    source = scan.source
+    reading = _reading(scan, policy, database) if scan.declaration else None
+    result = readings.read(source, reading, database, scan.only) if reading or scan.only else readings.Read(source.scan)
+    if source.format in ("csv", "json", "parquet"):
+        return result, reading
+    columns = database.columns_of(result.item)
+    casts = [named(cast(column(each), plain), each) for each, kind in columns if (plain := without_enums(kind)) != kind]
+    if source.kind == "object":
+        # TRY keeps filters from being handed to Arrow or Polars, whose statistics and rules for NaN differ.
+        casts += [named(call("try", column(each)), each) for each, kind in columns if is_float(kind)]
+    item = subquery(select([exp.Star(replace=casts)], result.item)) if casts else result.item
+    return readings.Read(item, result.guessed, result.any_case), reading
+
+
+def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tuple[Reading | None, Sequence[str]]:
+    """Decide how a declared source is read. None if its types were not guessed."""
+    source, declaration = scan.source, scan.declaration
+    loaded_from = _loaded_from(source, policy, database)
+    if source.kind not in ("file", "object") and not loaded_from:
+        return None, ()
+    keys = _keys(scan, policy)
+    is_own = isinstance(declaration, Private) and declaration.source == source.key
+    person = keys[0] if keys and (scan.person or (is_own and not declaration.one_row_per_person)) else None  # type: ignore[union-attr]
+    settled = readings.settle(
+        source,
+        database,
+        private=isinstance(declaration, Private),
+        person=person,
+        keys=keys,
+        loaded_from=loaded_from,
+        anyway=anyway,
+    )
+    return Reading(source.key, settled.reading, _shape(source, database)), settled.notes
+
+
+def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:
+    """What no declaration has settled is settled at its first use: a table that inherits its person, for one."""
+    assert scan.declaration
+    key = scan.source.key
+    known = next((each for each in database.learned if isinstance(each, Reading) and each.source == key), None)
+    known = known or policy.readings.get(key)
+    if not known or known.columns != _shape(scan.source, database):
+        known, _ = settle(scan, policy, database, anyway=True)
+        database.learned += [known] if known else []
+    return known.text if known else None
+
+
+def _shape(source: Source, database: Database) -> tuple[str, ...]:
+    return tuple(label for label, _ in database.columns(source)) if source.kind == "table" else ()
+
+
+def _keys(scan: Scan, policy: Policy) -> list[str]:
+    """The columns that name people or lead to them, the person's own first."""
+    own = scan.declaration if isinstance(scan.declaration, Private) else None
+    keys = [each.name for each in scan.person.find_all(exp.Column)] if scan.person else []
+    if own and own.source == scan.source.key:
+        keys += filter(None, [own.unit, own.via.column if own.via else None])
+    vias = (each.via for each in policy.sources.values() if isinstance(each, Private))
+    return list(dict.fromkeys([*keys, *(via.parent_column for via in vias if via and via.parent == scan.source.key)]))
+
+
+def _loaded_from(source: Source, policy: Policy, database: Database) -> list[Source]:
+    keys = policy.ancestors.get(source.key, ()) if source.kind == "table" else ()
+    found = (database.catalog.find([path]) for key in sorted(keys) if is_file(key) for path in patterns_of(key))
+    return [each for each in found if each]

@@ -98,7 +98,7 @@ def declare_domain(use: Node, database: Database, home: Home) -> Rows:
     source = _source(item, arguments.text("column"))
     declared = Declared(arguments, resolver)
     if not declared.grid(type_name):
-        values = declared.values(type_name).query("value")
+        values = declared.values(type_name, name in getattr(tag(item, "read"), "guessed", ())).query("value")
         database.public_rows(select([call("count", column("value"))], values), arguments["domain"])
     _ledger(database, home).declare(Domain(source.key, source.name, fold(name), render(declared.as_sql)))
     return _done(f"{source.name}.{spelled(name)} has a domain")

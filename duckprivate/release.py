@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from duckprivate import readings
 from duckprivate.draws import draw_all
 from duckprivate.draws.stand_ins import stand_ins
 from duckprivate.engines import Engine
@@ -40,7 +39,7 @@ def release(sql: str, parameters: Parameters, engine: Engine, home: Home, delive
         if result is None:
             prepared = prepare(statement, database, home.policy(database))
             home.require_lasting(prepared.private_sources)
-            _require_true(prepared, database)
+            prepared.require_true()
             for declaration in database.learned:
                 ledger.declare(declaration)
             shown = None if parameters is None else repr(parameters)
@@ -50,11 +49,6 @@ def release(sql: str, parameters: Parameters, engine: Engine, home: Home, delive
         if isinstance(statement.writer, exp.Create):
             _declare_released(created_key(statement.writer, database), database, home)
         return delivered
-
-
-def _require_true(prepared: Prepared, database: Database) -> None:
-    for source, reading in prepared.resolver.readings.items():
-        readings.require_true(source, reading, database)
 
 
 def _draw(prepared: Prepared, database: Database, home: Home) -> Node:

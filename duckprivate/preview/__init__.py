@@ -47,6 +47,7 @@ def privacy_preview(use: Node, database: Database, home: Home) -> Rows:
     if not any(map(is_private_call, statement.query.walk())):
         raise arguments.wrong("the query to preview has no private function.", arguments["query"])
     prepared = prepare(statement, database, home.policy(database))
+    prepared.require_true()
     home.verified(database.engine, create=True).note("preview, not private", sql.strip())
     return Rows.of(COLUMNS, list(_rows(prepared, eps, database)))
 

@@ -1,6 +1,6 @@
 """How a source whose types are guessed is read: settled at its declaration, and kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from duckprivate.sql.database import Database
@@ -30,6 +30,7 @@ def settle(
     keys: Sequence[str],
     loaded_from: Sequence[Source],
     anyway: bool,
+    again: Callable[[str | None], str],
 ) -> Settled:
     return Settled(None)
 

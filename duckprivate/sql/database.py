@@ -30,6 +30,7 @@ class Database:
         self._columns: dict[Node, list[tuple[str, str]]] = {}
         self._rendered: dict[int, tuple[Node, str]] = {}
         self._adopted: list[str] = []
+        self.undoings: list[str] = []  # statements that put back the settings that this one has changed
         self.learned: list[Declaration] = []  # what was settled on the way, for the ledger to keep
         self.staged: list[tuple[str, Node]] = []
 
@@ -117,5 +118,5 @@ class Database:
     def clean_up(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> None:
         drops = [f"DROP TABLE IF EXISTS temp.main.{table}" for table, _ in self.staged]
         drops += [f"DROP VIEW IF EXISTS temp.main.{view}" for view in self._adopted]
-        if statements := [*before, *drops, *after]:
+        if statements := [*before, *drops, *self.undoings, *after]:
             self.engine.rows("; ".join(statements))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlglot import exp
 
@@ -11,7 +12,7 @@ from duckprivate.policy.keys import is_file, patterns_of, regex_for
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_float
 from duckprivate.sql.files import is_within
-from duckprivate.sql.refusals import refuse
+from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
 from duckprivate.sql.trees import Node, call, cast, column, named, select, subquery
 
@@ -77,8 +78,32 @@ def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tupl
         keys=keys,
         loaded_from=loaded_from,
         anyway=anyway,
+        again=partial(_again, scan),
     )
     return Reading(source.key, settled.reading, _shape(source, database)), settled.notes
+
+
+def _again(scan: Scan, reader: str | None) -> str:
+    """The declaration as it should be run instead: with this reader, or else with `anyway`."""
+    assert scan.declaration
+    if reader and scan.declaration.source != scan.source.key:
+        return f"-- In the view {scan.declaration.name}, read the file as {reader}"
+    return declaring(scan.declaration, reader, anyway=not reader)
+
+
+def declaring(declaration: Public | Private, source: str | None = None, anyway: bool = False) -> str:
+    """The statement that makes a declaration."""
+    source = source or declaration.name
+    arguments = [f"$${source}$$" if "'" in source and "$" not in source else quoted(source)]
+    if isinstance(declaration, Private):
+        if via := declaration.via:
+            parent = f"{via.parent_name}.{spelled(via.parent_column)}"
+            arguments.append(f"via := {quoted(f'{spelled(via.column)} = {parent}')}")
+        else:
+            unit = declaration.unit
+            arguments.append(f"privacy_unit := {quoted(unit)}" if unit else "one_row_per_person := true")
+    kind = "private" if isinstance(declaration, Private) else "public"
+    return f"CALL declare_{kind}({', '.join(arguments + ['anyway := true'] * anyway)});"
 
 
 def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:

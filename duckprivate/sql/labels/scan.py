@@ -211,13 +211,13 @@ def _with_domains(context: Context, relation: Relation, source: Source) -> Relat
         field = _field(output.value)
         domain = context.resolver.policy.domains.get((source.key, fold(output.name)))
         if domain and field.id not in relation.domain.fields:
-            known = partial(_declared_values, context, domain.values, field.type)
+            known = partial(_declared_values, context, domain.values, field.type, field.guessed)
             relation = _changed_field(relation, replace(field, soft=True, known=known, declared=domain.values))
     return relation
 
 
-def _declared_values(context: Context, sql: str, type_name: str) -> Values:
-    return Declared.stored(sql, context.resolver).values(type_name)
+def _declared_values(context: Context, sql: str, type_name: str, guessed: bool) -> Values:
+    return Declared.stored(sql, context.resolver).values(type_name, guessed)
 
 
 def _find(relation: Relation, wanted: str, source: Source) -> Field:

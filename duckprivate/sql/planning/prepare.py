@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import duckdb
 from sqlglot import exp
 
+from duckprivate import readings
 from duckprivate.policy.declarations import Policy
 from duckprivate.policy.ledger import Charge
 from duckprivate.sql.collations import refuse_hidden_collations
@@ -41,6 +42,11 @@ class Prepared:
         if not self.reads_earlier(index):
             return self.plans[index]
         return plan_release(with_released(self.resolver.releases[index], released), self.resolver)
+
+    def require_true(self) -> None:
+        """Refuse if a declaration has stopped being true. This reads private rows, so EXPLAIN does not."""
+        for source, reading in self.resolver.readings.items():
+            readings.require_true(source, reading, self.resolver.database)
 
     @property
     def charges(self) -> list[Charge]:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from types import FrameType, TracebackType
 from typing import Any, Self, TypeVar
@@ -16,13 +17,18 @@ from duckprivate.engines.python import PythonEngine
 from duckprivate.errors import PrivacyError
 from duckprivate.home import Home
 from duckprivate.lineage import noting_write
+from duckprivate.sql.depth import room_to_nest
+from duckprivate.sql.function_names import functions_called, naming_ours
 from duckprivate.sql.refusals import misplaced, quoted, rejected
-from duckprivate.sql.statement import functions_called, leading_word
+from duckprivate.sql.statement import leading_word
 from duckprivate.udfs import install, is_mentioned, refusals
 
 T = TypeVar("T")
 
 _STORES_A_QUERY = re.compile(r"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP\w*\s+)?(?:VIEW|MACRO|FUNCTION)\b", re.IGNORECASE)
+_ROLLS_BACK = re.compile(r"rollback|abort", re.IGNORECASE)
+# DuckDB's methods that give back the connection, for chaining.
+_CHAINED = frozenset("append begin checkpoint create_function remove_function unregister".split())
 _CALL = compile("__duckprivate_call()", "<duckprivate>", "eval")
 
 
@@ -52,7 +58,7 @@ def connect(
 def _wrap(
     plain: duckdb.DuckDBPyConnection, ledger: str | os.PathLike[str] | None, spark: Any, exclusive: bool
 ) -> "Connection":
-    home = Home(PythonEngine(plain), ledger, exclusive)
+    home = Home(PythonEngine(plain, keeps_result=True), ledger, exclusive)
     if spark is not None:
         from duckprivate.spark import attach  # pyspark is optional
 
@@ -68,10 +74,12 @@ class Connection:
         self._home = home
         self._installed = False
         self._result: duckdb.DuckDBPyRelation | None = None
+        self._streams: set[str] = set()
+        self._wrote_in_transaction = False
 
     def __getattr__(self, attribute: str) -> Any:
         value = getattr(self._plain, attribute)
-        if attribute in ("begin", "rollback", "register", "unregister", "checkpoint", "append"):
+        if attribute in _CHAINED:
             return lambda *arguments, **options: value(*arguments, **options) and self
         if callable(value):
             vars(self)[attribute] = value
@@ -93,20 +101,35 @@ class Connection:
     def cursor(self) -> "Connection":
         return Connection(self._plain.cursor(), self._home)
 
-    duplicate = cursor
+    def duplicate(self) -> "Connection":
+        return self.cursor()
+
+    def register(self, view_name: str, python_object: object) -> Self:
+        self._engine().register(view_name, python_object)
+        return self
 
     def in_transaction(self) -> bool:
-        return self._home.database(PythonEngine(self._plain)).in_transaction()
+        return self._home.database(self._engine()).in_transaction()
 
     def commit(self) -> Self:
-        self._plain.abort()
-        with self._home.committing(PythonEngine(self._plain)):
+        """Outside a transaction DuckDB does nothing, and keeps an unread result. So no query of ours may run then."""
+        if self._wrote_in_transaction:
+            self._wrote_in_transaction = False
+            self._plain.abort()
+            with self._home.committing(self._engine(keeps_result=False)):
+                self._plain.commit()
+        else:
             self._plain.commit()
+        return self
+
+    def rollback(self) -> Self:
+        self._wrote_in_transaction = False
+        self._plain.rollback()
         return self
 
     def execute(self, query: Any, parameters: Any = None) -> Self:
         caller = sys._getframe(1)
-        if not may_concern_us(text := _text(query)):
+        if not _concerns_us(text := _text(query)):
             _as_caller(caller, self._plain.execute, query, parameters)
             return self
         result = self._run(
@@ -134,9 +157,9 @@ class Connection:
         def pass_on(sql: Any) -> Any:
             return _as_caller(caller, self._plain.sql, sql, alias=alias, params=params)
 
-        if not may_concern_us(text := _text(query)):
+        if not _concerns_us(text := _text(query)):
             return pass_on(query)  # type: ignore[no-any-return]
-        relation: duckdb.DuckDBPyRelation = self._run(text, params, caller, pass_on)
+        relation: duckdb.DuckDBPyRelation = self._run(text, params, caller, pass_on, keeps_result=True)
         return relation.set_alias(alias) if alias and relation is not None else relation
 
     query = from_query = sql
@@ -144,12 +167,19 @@ class Connection:
     def note_export(self, query: str, parameters: Any, path: str) -> None:
         """Record that a query's rows are about to be written to a file by other means than COPY."""
         copy = f"COPY ({query}\n) TO {quoted(path)}"
-        with noting_write(copy, parameters, PythonEngine(self._plain), self._home):
+        with room_to_nest(), noting_write(copy, parameters, self._engine(), self._home):
             pass
 
-    def _run(self, script: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any]) -> Any:
-        """As in DuckDB, the parameters and the result are those of the last statement."""
-        self._plain.abort()
+    def _engine(self, variables: Mapping[str, object] | None = None, keeps_result: bool = True) -> PythonEngine:
+        return PythonEngine(self._plain, variables, self._streams, keeps_result)
+
+    def _run(
+        self, script: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any], keeps_result: bool = False
+    ) -> Any:
+        """As in DuckDB, the parameters and the result are those of the last statement.
+
+        Also as in DuckDB, `execute` drops the unread rows of the one before, unless it has a syntax error.
+        """
         *earlier, last = self._statements(script) or [script]
         if (
             earlier
@@ -157,19 +187,32 @@ class Connection:
             and any(each.named_parameters for each in self._plain.extract_statements(script)[:-1])
         ):
             raise PrivacyError("only the last statement of a script can have parameters.\n\nRun the others first.")
+        if not keeps_result:
+            self._plain.abort()
+        finish = partial(self._once, caller, None) if keeps_result else partial(self._complete, caller)
         for statement in earlier:
-            self._run_one(statement, None, caller, partial(self._complete, caller))
-        return self._run_one(last, parameters, caller, pass_on)
+            self._run_one(statement, None, caller, finish, keeps_result)
+        return self._run_one(last, parameters, caller, pass_on, keeps_result)
 
-    def _run_one(self, statement: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any]) -> Any:
-        if is_mentioned(statement) and kind_of(statement) != "release":
+    def _run_one(
+        self, statement: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any], keeps_result: bool
+    ) -> Any:
+        engine = self._engine(ChainMap(caller.f_locals, caller.f_globals), keeps_result)
+        kind = kind_of(statement)
+        if kind == "commit" or leading_word(statement)[0] in ("ROLLBACK", "ABORT"):
+            self._wrote_in_transaction = False
+        elif kind != "plain" and not self._wrote_in_transaction:
+            # A transaction that has failed answers no query, and nothing is written in it.
+            with suppress(duckdb.TransactionException):
+                self._wrote_in_transaction = self._home.database(engine).in_transaction()
+        if is_mentioned(statement) and kind != "release":
             is_stored = _STORES_A_QUERY.match(" ".join(leading_word(statement)))
             if is_stored and "private_query" in functions_called(statement):
                 raise misplaced(None, "a view or a macro")
             self._installed = self._installed or install(self._plain, self._home)
             pass_on = partial(self._once, caller, parameters)
-        engine = PythonEngine(self._plain, ChainMap(caller.f_locals, caller.f_globals))
-        return run_statement(statement, parameters, engine, self._home, self._deliver, lambda: pass_on(statement))
+        with room_to_nest(), naming_ours():
+            return run_statement(statement, parameters, engine, self._home, self._deliver, lambda: pass_on(statement))
 
     def _once(self, caller: FrameType, parameters: Any, statement: str) -> duckdb.DuckDBPyRelation | None:
         """Run a statement that calls our UDFs now, so that it draws once and its refusals keep their class."""
@@ -190,6 +233,10 @@ class Connection:
 
     def _complete(self, caller: FrameType, statement: str) -> Any:
         return _as_caller(caller, self._plain.execute, statement).complete()
+
+
+def _concerns_us(script: str) -> bool:
+    return may_concern_us(script) or _ROLLS_BACK.search(script) is not None
 
 
 def _text(query: Any) -> str:

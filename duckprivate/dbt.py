@@ -9,10 +9,12 @@ from sqlglot import exp
 from duckprivate.connection import Connection, connect
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import scratch
+from duckprivate.sql.depth import room_to_nest
+from duckprivate.sql.function_names import functions_called
 from duckprivate.sql.parse import parse
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.signatures import FUNCTIONS
-from duckprivate.sql.statement import functions_called, leading_word
+from duckprivate.sql.statement import leading_word
 from duckprivate.sql.trees import Node, called
 
 _DRAWING = FUNCTIONS | {"private_query"}
@@ -38,7 +40,8 @@ class _Cursor(Connection):
     def execute(self, query: Any, parameters: Any = None) -> Self:
         if "private_" in query.lower():
             for statement in scratch.statements(query):
-                _require_table(statement)
+                with room_to_nest():
+                    _require_table(statement)
         return super().execute(query, parameters)
 
 

@@ -23,7 +23,9 @@ from duckprivate.errors import InternalError, PrivacyError
 from duckprivate.home import Home
 from duckprivate.reports import REPORTS
 from duckprivate.sql import scratch
+from duckprivate.sql.depth import room_to_nest
 from duckprivate.sql.dialect import render, written
+from duckprivate.sql.function_names import require_known
 from duckprivate.sql.planning.prepare import prepare
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.rows import Rows
@@ -68,7 +70,8 @@ class Embedded:
     def bind(self, request: str) -> str:
         """The SQL that stands for the request. If it is refused, binding that SQL fails with the reason."""
         try:
-            columns = self._columns(json.loads(request))
+            with room_to_nest():
+                columns = self._columns(json.loads(request))
         except Exception as error:
             return f"FROM system.main.query(system.main.error({render(text(_message(error)))}))"
         cells = (call("list_extract", column("cells"), number(index + 1)) for index in range(len(columns)))
@@ -113,7 +116,7 @@ class Embedded:
 
     def _answer(self, request: Request, caller: dict[str, Any]) -> str:
         try:
-            with self._session(request) as engine:
+            with room_to_nest(), self._session(request) as engine:
                 if report := REPORTS.get(request["function"]):
                     rows = report(self._home.verified(engine)).values
                 else:
@@ -154,6 +157,8 @@ def _statement(request: Request) -> str:
 def _release(script: str) -> str:
     statements = scratch.statements(script)
     if len(statements) != 1 or kind_of(statements[0]) != "release":
+        if len(statements) == 1:
+            require_known(script)
         raise refuse(
             "private_query takes one query with a PRIVATE_* function.",
             None,

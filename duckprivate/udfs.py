@@ -16,7 +16,7 @@ from duckprivate.engines.python import PythonEngine
 from duckprivate.home import Home
 from duckprivate.reports import REPORTS
 from duckprivate.sql.database import Database
-from duckprivate.sql.statement import functions_called
+from duckprivate.sql.function_names import functions_called
 
 _OURS = re.compile(r"private_query|privacy_", re.IGNORECASE)
 _REFUSAL = re.compile(
@@ -34,7 +34,7 @@ def register(connection: duckdb.DuckDBPyConnection, ledger: str | os.PathLike[st
         raise errors.PrivacyError(
             "register takes a connection from duckdb.connect().\n\nOne from duckprivate.connect() does not need it."
         )
-    install(connection, Home(PythonEngine(connection), ledger))
+    install(connection, Home(PythonEngine(connection, keeps_result=True), ledger))
 
 
 def install(connection: duckdb.DuckDBPyConnection, home: Home) -> bool:
@@ -48,7 +48,7 @@ def install(connection: duckdb.DuckDBPyConnection, home: Home) -> bool:
     varchar = duckdb.sqltype("VARCHAR")
     connection.create_function(bind_as, embedded.bind, [varchar], varchar)
     connection.create_function(execute_as, embedded.execute, [varchar], varchar, side_effects=True)
-    engine = PythonEngine(connection)
+    engine = PythonEngine(connection, keeps_result=True)
     engine.rows(macros(bind_as))
     return not Database(engine, home.name).in_transaction()
 

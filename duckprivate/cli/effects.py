@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from duckprivate.cli.script import Statement
-from duckprivate.cli.tokens import Token, tokens
 from duckprivate.dispatch import kind_of
 from duckprivate.reports import REPORTS
+from duckprivate.sql.tokens import Token, tokens
 
 _LEAVE_DATABASE_ALONE = frozenset("SET RESET PRAGMA USE LOAD ATTACH DETACH".split())
 _KNOWN = _LEAVE_DATABASE_ALONE | set(

@@ -8,14 +8,14 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import duckdb
 
 from duckprivate.cli.failures import Exit, Failure
-from duckprivate.cli.tokens import Token, tokens
 from duckprivate.sql.files import file_named
 from duckprivate.sql.refusals import quoted, spelled
+from duckprivate.sql.tokens import Token, tokens
 
 
 class Mirror:
@@ -88,19 +88,30 @@ class Redirected:
     def cursor(self) -> "Redirected":
         return Redirected(self._plain.cursor(), self._mirror)
 
-    def execute(self, sql: str, parameters: Mapping[str, object] | None = None) -> Self:
-        self._plain.execute(self._mirror.in_sql(sql), self._redirected(parameters))
-        return self
+    def execute(self, sql: str, parameters: Mapping[str, object] | None = None) -> "_Rows":
+        return _Rows(self._plain.execute(self._mirror.in_sql(sql), self._redirected(parameters)), self._mirror)
 
-    def sql(self, sql: str, *, alias: str = "", params: Mapping[str, object] | None = None) -> Any:
-        return self._plain.sql(self._mirror.in_sql(sql), alias=alias, params=self._redirected(params))
-
-    def fetchall(self) -> list[tuple[object, ...]]:
-        rows = self._plain.fetchall()
-        return [tuple(self._mirror.real(value) if isinstance(value, str) else value for value in row) for row in rows]
+    def sql(self, sql: str, *, alias: str = "", params: Mapping[str, object] | None = None) -> "_Rows | None":
+        relation = self._plain.sql(self._mirror.in_sql(sql), alias=alias, params=self._redirected(params))
+        return None if relation is None else _Rows(relation, self._mirror)
 
     def _redirected(self, parameters: Mapping[str, object] | None) -> Mapping[str, object] | None:
         return parameters and {
             name: self._mirror.redirected(value) if isinstance(value, str) else value
             for name, value in parameters.items()
         }
+
+
+class _Rows:
+    """A result or a relation, whose text names the real files."""
+
+    def __init__(self, result: Any, mirror: Mirror) -> None:
+        self._result = result
+        self._mirror = mirror
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(self._result, attribute)
+
+    def fetchall(self) -> list[tuple[object, ...]]:
+        rows = self._result.fetchall()
+        return [tuple(self._mirror.real(value) if isinstance(value, str) else value for value in row) for row in rows]

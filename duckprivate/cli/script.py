@@ -14,11 +14,12 @@ from pathlib import Path
 import duckdb
 
 from duckprivate.cli.failures import Failure, as_failure
-from duckprivate.cli.tokens import tokens
 from duckprivate.declare import DECLARATIONS
 from duckprivate.dispatch import kind_of
 from duckprivate.sql import scratch
-from duckprivate.sql.statement import functions_called, leading_word
+from duckprivate.sql.function_names import functions_called
+from duckprivate.sql.statement import leading_word
+from duckprivate.sql.tokens import tokens
 
 _QUERY_WORDS = frozenset("SELECT FROM VALUES TABLE PIVOT UNPIVOT DESCRIBE SHOW SUMMARIZE EXPLAIN".split())
 _EXCERPT = re.compile(r"^LINE (\d+)(: .*\n)( *)(?=\^)", re.MULTILINE)

@@ -1,7 +1,12 @@
 """Uniform numbers between 0 and 1 whose bits are drawn only when a decision needs them."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -20,6 +25,13 @@ SLACK = 2.0**-36
 _ENDS = np.array([[0.0], [2.0**-52]])
 _DROPPED_BITS = np.uint64(12)
 
+# python-flint has one precision for the whole process, so our threads take turns with it, and a fork waits.
+_PRECISION = RLock()
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_PRECISION.acquire, after_in_parent=_PRECISION.release, after_in_child=_PRECISION.release
+    )
+
 
 def float_ends(words: NDArray[np.uint64]) -> Floats:
     """Two rows: exact floats below and above each uniform that starts with these 64 bits."""
@@ -32,11 +44,21 @@ def ball(value: Fraction) -> Ball:
     return flint.arb(flint.fmpq(value.numerator, value.denominator))
 
 
-def precision(bits: int) -> Any:
-    """A context in which balls are much tighter than a uniform known to `bits` bits."""
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """A context in which balls are much tighter than a uniform known to `bits` bits.
+
+    A ball holds its number at any precision, so a host program that sets its own meanwhile does no harm.
+    """
     import flint
 
-    return flint.ctx.workprec(bits + 64)
+    with _PRECISION:
+        usual, flint.ctx.prec = flint.ctx.prec, bits + 64
+        try:
+            yield
+        finally:
+            if flint.ctx.prec == bits + 64:
+                flint.ctx.prec = usual
 
 
 @dataclass

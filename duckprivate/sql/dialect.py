@@ -44,6 +44,21 @@ class _Parser(DuckDBParser):
         self._retreat(start)
         return super()._parse_lambda(alias)
 
+    def _parse_comprehension(self, this: Node | None) -> exp.Comprehension | None:
+        """Its value and its condition become lambdas. sqlglot would take only a column for the list."""
+        start = self._index
+        variables = self._parse_csv(self._parse_id_var)
+        if not this or not 0 < len(variables) < 3 or not self._match(TokenType.IN):
+            self._retreat(start - 1)
+            return None
+        items = self._parse_disjunction()
+        condition = self._parse_disjunction() if self._match_text_seq("IF") else None
+        this, condition = (
+            body and exp.Lambda(this=self._replace_lambda(body, variables), expressions=[*variables], colon=True)
+            for body in (this, condition)
+        )
+        return exp.Comprehension(this=this, iterator=items, condition=condition)
+
     def _parse_placeholder(self) -> Node | None:
         token = self._curr
         placeholder = super()._parse_placeholder()

@@ -5,8 +5,10 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from dataclasses import replace as altered
 from functools import cache, cached_property
+from itertools import pairwise
 
 import duckdb
 from sqlglot import exp
@@ -14,9 +16,11 @@ from sqlglot import exp
 from duckprivate.engines import Engine
 from duckprivate.sql import scratch
 from duckprivate.sql.dialect import KEYWORD_FUNCTIONS, render
+from duckprivate.sql.function_names import is_unknown, unknown_function
 from duckprivate.sql.parse import parse
 from duckprivate.sql.refusals import hidden, misplaced, refuse, spelled
 from duckprivate.sql.signatures import is_private_call
+from duckprivate.sql.tokens import tokens
 from duckprivate.sql.trees import Node, called, cast, fold, name, replace
 
 _LISTING = """
@@ -45,7 +49,6 @@ _SYNTAX: dict[type[Node], set[str]] = {
     exp.BitwiseNot: {"~"},
     exp.BitwiseLeftShift: {"<<"},
     exp.BitwiseRightShift: {">>"},
-    exp.Comprehension: {"list_apply", "list_filter", "list_transform"},
     exp.Array: {"list_value"},
     exp.Struct: {"struct_pack"},
     exp.Tuple: {"row"},
@@ -67,6 +70,7 @@ class Macro:
     is_table: bool
     body: str | None  # None for a function that is not written in SQL
     parameters: dict[str, str | None]  # each with its type, if it has one
+    defaults: dict[str, str] = field(default_factory=dict)  # as SQL
 
 
 class Macros:
@@ -100,13 +104,24 @@ class Macros:
         """The overloads in the first place that has any. `usual` says that the places are the search path."""
         if any((fold(catalog), fold(schema), f"{function}()") in self._engine.hidden for catalog, schema in places):
             raise hidden(f"the macro {spelled(function)}")
+        if is_unknown(function) and function not in self._listed:
+            raise unknown_function(function)
         if function in KEYWORD_FUNCTIONS or (usual and not self._taken([function], is_table)):
             return []
         macros = self._overloads(function, is_table)
         for catalog, schema in places if macros else ():
             if found := [macro for macro in macros if macro.place == (fold(catalog), fold(schema))]:
-                return found
+                signatures = self._signatures(function, found[0])
+                return [altered(macro, defaults=_defaults(function, macro, signatures)) for macro in found]
         return []
+
+    def _signatures(self, function: str, macro: Macro) -> str:
+        """DuckDB shows a macro's defaults in one place: its objection to a call that fits no overload."""
+        try:
+            self._engine.describe(_probe(function, macro.is_table, macro.place))
+        except duckdb.Error as error:
+            return str(error).partition("Candidate macros:")[2].split("\n\nLINE ")[0]
+        return ""
 
     def _taken(self, functions: Sequence[str], is_table: bool) -> list[str]:
         """The names that some macro has."""
@@ -139,8 +154,30 @@ class Macros:
 
 
 @cache
-def _probe(function: str, is_table: bool) -> str:
-    return f"{'FROM' if is_table else 'SELECT'} {render(name(function))}({_UNHEARD_OF} := 1)"
+def _probe(function: str, is_table: bool, place: tuple[str, ...] = ()) -> str:
+    path = ".".join(render(name(part)) for part in (*place, function))
+    return f"{'FROM' if is_table else 'SELECT'} {path}({_UNHEARD_OF} := 1)"
+
+
+def _defaults(function: str, macro: Macro, signatures: str) -> dict[str, str]:
+    """From lines such as `f(a, b INTEGER := 5)`. Overloads that have the same parameters cannot be told apart."""
+    listed = (_parameters(line[len(function) + 1 : -1]) for line in signatures.rstrip().split("\n\t")[1:])
+    heads = [fold(f"{label} {kind or ''}").strip() for label, kind in macro.parameters.items()]
+    fitting = [each for each in listed if [fold(head) for head, _ in each] == heads]
+    if len(fitting) != 1:
+        return {}
+    return {label: default for label, (_, default) in zip(macro.parameters, fitting[0]) if default}
+
+
+def _parameters(listing: str) -> list[tuple[str, str]]:
+    """Each parameter's name with its type, and its default or ''."""
+    depth, commas = 0, [-1]
+    for token in tokens(listing):
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+        if token.text == "," and not depth:
+            commas.append(token.start)
+    items = (listing[start + 1 : end].partition(" := ") for start, end in pairwise([*commas, len(listing)]))
+    return [(head.strip(), default) for head, _, default in items]
 
 
 def _reached_by(node: Node) -> Iterable[str]:
@@ -150,25 +187,26 @@ def _reached_by(node: Node) -> Iterable[str]:
     return ("count_star",) if counts_rows else scratch.calls_within(function)
 
 
+def _fits(macro: Macro, positional: int, named: set[str]) -> bool:
+    others = set(list(macro.parameters)[positional:])
+    return positional <= len(macro.parameters) and others - macro.defaults.keys() <= named <= others
+
+
 def expand(use: Node, overloads: Sequence[Macro]) -> Node:
     """The body of the macro that `use` calls, with the arguments in place of its parameters."""
     positional = [item for item in use.expressions if not isinstance(item, exp.PropertyEQ)]
     named = {fold(item.this.name): item.expression for item in use.expressions if item not in positional}
-    fitting = [
-        macro
-        for macro in overloads
-        if len(macro.parameters) == len(use.expressions)
-        and named.keys() == set(list(macro.parameters)[len(positional) :])
-    ]
+    fitting = [macro for macro in overloads if _fits(macro, len(positional), set(named))]
     if len(fitting) != 1 or fitting[0].body is None:
         raise refuse(
             f"it is not clear what {called(use)} does.",
             use,
-            "A release can use built-in functions, and macros that are given every argument, "
-            "also those with defaults.\nWrite the expression out in SQL.",
+            "A release can use built-in functions, and macros of which exactly one overload fits the number and\n"
+            "the names of the arguments. Write the expression out in SQL.",
         )
     macro = fitting[0]
     arguments = dict(zip(macro.parameters, positional)) | named
+    arguments |= {label: parse(value) for label, value in macro.defaults.items() if label not in arguments}
 
     def argument(node: Node) -> Node | None:
         if type(node) is not exp.Column or fold(node.parts[0].name) not in arguments:

@@ -1,7 +1,6 @@
 """Read one statement into a tree in which each thing has one spelling."""
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 
 from sqlglot import exp
@@ -10,12 +9,11 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import limits
+from duckprivate.sql.depth import nest, room_to_nest
+from duckprivate.sql.depth import too_deep as too_deep
 from duckprivate.sql.dialect import DIALECT
 from duckprivate.sql.signatures import FILTER, is_private_call
 from duckprivate.sql.trees import Node, call, case, cast, changed, fold, name, rebuild, tagged, text
-
-# The parser takes about 25 frames for a bracket, and each of our passes a few for a level of the tree.
-_FRAMES = 12_000
 
 _SYNONYMS = {"ifnull": "coalesce", "position": "strpos", "list_apply": "list_transform"}
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
@@ -37,26 +35,39 @@ def parse(sql: str) -> Node:
         )
     tokens = tokenize(sql)
     _check_brackets(tokens)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    with room_to_nest():
+        try:
+            tree = _one_tree(tokens, sql)
+        except RecursionError:
+            nest(limits.TREE_DEPTH)
+            tree = _one_tree(tokens, sql)
+        nest(_levels(tree), lasting=True)
+        return _tidy(tree, 0)
+
+
+def _one_tree(tokens: list[Token], sql: str) -> Node:
     try:
         trees = [tree for tree in DIALECT.parser().parse(tokens, sql) if tree is not None]
     except ParseError as error:
+        if str(error).startswith("Maximum recursion depth"):
+            raise RecursionError from None
         reason = re.sub(r"\x1b\[\d+m", "", str(error))
         raise PrivacyError(f"this syntax is not supported in a release.\n\n{reason}") from None
-    except RecursionError:
-        raise too_deep() from None
     trees = [tree for tree in trees if not isinstance(tree, exp.Semicolon)]
     if len(trees) != 1:
         raise PrivacyError(f"expected one statement, but found {len(trees)}.\n\nRun them one at a time.")
-    return _tidy(trees[0], 0)
+    return trees[0]
 
 
-def too_deep() -> PrivacyError:
-    return PrivacyError(
-        f"the statement is nested too deeply: the limits are {limits.BRACKET_DEPTH} brackets and "
-        f"{limits.TREE_DEPTH} levels of operators, views and macros.\n\n"
-        "Write a long chain of OR as IN (...), or store an inner step in a table."
-    )
+def _levels(tree: Node) -> int:
+    """How deep the tree can become, once each CTE stands inside its reader and each join inside the next."""
+    heights: dict[int, int] = {}
+    for node in reversed(list(tree.bfs())):
+        ctes = heights[id(node.args["with_"])] if node.args.get("with_") else 0
+        others = [heights[id(child)] for child in node.iter_expressions() if not isinstance(child, exp.With)]
+        inner = sum(others) if isinstance(node, exp.With) else ctes + max(others, default=0)
+        heights[id(node)] = 1 + inner + len(node.args.get("joins") or ())
+    return heights[id(tree)]
 
 
 def _check_brackets(tokens: Sequence[Token]) -> None:
@@ -176,6 +187,24 @@ def _lateral(node: Node) -> Node:
     return changed(item, alias=node.args.get("alias") or item.args.get("alias"))
 
 
+def _list(node: Node) -> Node:
+    """`[f(x) FOR x IN items IF p(x)]` is `list_transform` over `list_filter`. The parser has made f and p lambdas."""
+    if [type(each) for each in node.expressions] != [exp.Comprehension]:
+        return node
+    result, items, condition = (node.expressions[0].args.get(key) for key in ("this", "iterator", "condition"))
+    if condition and len(result.expressions) > 1:
+        # The second variable is the position before filtering, so both are worked out first.
+        fields = (
+            exp.PropertyEQ(this=name(label), expression=each.this) for label, each in zip("pf", (condition, result))
+        )
+        items = call("list_transform", items, changed(result, this=call("struct_pack", *fields)))
+        condition, result = (
+            exp.Lambda(this=call("struct_extract", name("pair"), text(label)), expressions=[name("pair")], colon=True)
+            for label in "pf"
+        )
+    return call("list_transform", call("list_filter", items, condition) if condition else items, result)
+
+
 def _trim(node: Node) -> Node:
     function = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.args.get("position") or "", "trim")
     return _as_call(function, "this", "expression")(node)
@@ -189,6 +218,7 @@ _RULES: dict[type[Node], Callable[[Node], Node]] = {
     exp.Paren: lambda node: node.this,
     exp.Anonymous: _function,
     exp.Dot: _dot,
+    exp.Array: _list,
     exp.Select: _select,
     exp.Collate: _collate,
     exp.DataType: _type,

@@ -3,12 +3,10 @@
 import os
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 import duckdb
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
 
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Policy, Private
@@ -16,12 +14,14 @@ from duckprivate.sql import scratch
 from duckprivate.sql.constants import Arguments, split
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import written
+from duckprivate.sql.function_names import functions_called as functions_called
+from duckprivate.sql.function_names import require_known
 from duckprivate.sql.parameters import Parameters, bind_parameters
-from duckprivate.sql.parse import parse, tokenize
+from duckprivate.sql.parse import parse
 from duckprivate.sql.public import check_syntax
 from duckprivate.sql.refusals import misplaced, refuse, rejected
 from duckprivate.sql.signatures import is_private_call
-from duckprivate.sql.trees import Node, changed, fold, select, subquery
+from duckprivate.sql.trees import Node, changed, select, subquery
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,6 @@ class Statement:
         if isinstance(self.writer, exp.Copy):
             return changed(self.writer, this=subquery(query))
         return changed(self.writer, expression=query) if self.writer else query
-
-
-def functions_called(sql: str) -> set[str]:
-    """The names that stand before a bracket, outside strings and comments."""
-    try:
-        tokens = tokenize(sql)
-    except PrivacyError:
-        return set()
-    words = (TokenType.VAR, TokenType.IDENTIFIER)
-    return {fold(a.text) for a, b in pairwise(tokens) if a.token_type in words and b.token_type == TokenType.L_PAREN}
 
 
 def leading_word(sql: str) -> tuple[str, str]:
@@ -77,6 +67,8 @@ def read_statement(sql: str, parameters: Parameters) -> Statement:
         scratch.statements(rest)
     except duckdb.Error as error:
         raise rejected(error) from None
+    if not any(map(is_private_call, tree.walk())):
+        require_known(rest)
     query, writer = _split(bind_parameters(tree, parameters))
     action: Literal["run", "explain", "describe"] = (
         "explain" if word == "EXPLAIN" else "describe" if word == "DESCRIBE" else "run"

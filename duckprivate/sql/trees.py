@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 from sqlglot import exp
 
+from duckprivate.sql.depth import nest
+
 Node = exp.Expr
 N = TypeVar("N", bound=Node)
 
@@ -131,8 +133,13 @@ def binary(kind: type[exp.Binary], left: Node, right: Node) -> Node:
     return kind(this=left, expression=right)
 
 
+def _chained(kind: Callable[..., Node], parts: Sequence[Node], **args: Any) -> Node:
+    nest(len(parts))
+    return reduce(lambda a, b: kind(this=a, expression=b, **args), parts)
+
+
 def added(values: Sequence[Node]) -> Node:
-    return reduce(lambda a, b: binary(exp.Add, a, b), values)
+    return _chained(exp.Add, values)
 
 
 def case(condition: Node, then: Node, otherwise: Node | None = None) -> Node:
@@ -167,7 +174,7 @@ def conjuncts(condition: Node | None) -> list[Node]:
 
 
 def all_of(conditions: Sequence[Node]) -> Node:
-    return reduce(lambda a, b: binary(exp.And, a, b), conditions) if conditions else exp.true()
+    return _chained(exp.And, conditions) if conditions else exp.true()
 
 
 def table_alias(alias: str, columns: Sequence[str] = ()) -> exp.TableAlias:
@@ -210,7 +217,7 @@ def select(
 
 
 def union_all(queries: Sequence[Node]) -> Node:
-    return reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), queries)
+    return _chained(exp.Union, queries, distinct=False)
 
 
 def count_rows(source: Node) -> exp.Select:

@@ -5,9 +5,10 @@ Only DuckDB ever sees a copy's path. Declarations, which go by path, see the rea
 
 import glob
 import os
+import re
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import duckdb
@@ -49,13 +50,13 @@ class Mirror:
         if not text or "\0" in text or not self._written:
             return text
         copy = self._copy_of(text)
-        is_path = "/" in text or file_named(text)
+        is_path = "/" in text or os.sep in text or file_named(text)
         if copy in self._written or (is_path and any(map(os.path.isfile, glob.iglob(copy, recursive=True)))):
             return copy
         return text
 
     def real(self, text: str) -> str:
-        return text.replace(self._root, "")
+        return without_root(text, Path(self._root))
 
     def in_sql(self, sql: str) -> str:
         parts, done = [], 0
@@ -66,8 +67,28 @@ class Mirror:
         return "".join([*parts, sql[done:]])
 
     def _copy_of(self, path: str) -> str:
-        real = Path(os.path.realpath(os.path.expanduser(path.removeprefix("file://"))))
-        return os.path.join(self._root, *real.parts[1:])
+        return str(under_root(Path(os.path.realpath(os.path.expanduser(local_path(path)))), Path(self._root)))
+
+
+def local_path(path: str) -> str:
+    """The path in a file URL, as DuckDB reads one. Any other path is left as it is."""
+    return re.sub(r"^file:(?://localhost|//)?(?:/(?=[A-Za-z]:[/\\])|(?=/))", "", path)
+
+
+def under_root(real: PurePath, root: PurePath) -> PurePath:
+    """On Windows the first folder stands for the drive: C, or UNC and then the server and the share."""
+    drive = re.sub(r"^\\\\\?\\", "", real.drive)
+    return root.joinpath(re.sub(r"^\\\\", r"UNC\\", drive).removesuffix(":"), *real.parts[1:])
+
+
+def without_root(text: str, root: PurePath) -> str:
+    """`text` with each path of a copy turned back into the real one. On Windows either slash can stand in it."""
+    if not root.drive:
+        return text.replace(str(root), "")
+    start = r"[/\\]".join(map(re.escape, str(root).split("\\")))
+    return re.sub(
+        rf"{start}([/\\])(UNC|[A-Za-z])\b", lambda found: found[1] if found[2] == "UNC" else f"{found[2]}:", text
+    )
 
 
 def _path_in(token: Token) -> str | None:

@@ -6,6 +6,7 @@ page cache, and no open file is carried across a fork, which SQLite forbids.
 """
 
 import os
+import re
 import secrets
 import sqlite3
 import sys
@@ -13,7 +14,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from duckprivate.errors import LedgerError
 from duckprivate.policy.failures import explained
@@ -73,7 +75,7 @@ class FileStorage:
 
     def __init__(self, path: str) -> None:
         self.path = os.path.abspath(path)
-        self._uri = Path(self.path).as_uri() + "?mode=rw"
+        self._uri = file_uri(Path(self.path)) + "?mode=rw"
 
     def create(self) -> None:
         """Make the file unless it exists. Of several racing processes, one wins."""
@@ -89,8 +91,7 @@ class FileStorage:
                     f"still there, and would corrupt a new one.\nPut the ledger back, or move "
                     f"{target}-journal to where it went. If the ledger is lost, delete the journal."
                 )
-            with closing(new_database()) as blank:
-                _publish(blank.serialize(), target)
+            _publish(target)
 
     def stamp(self) -> Stamp:
         with explained(self.path), suppress(FileNotFoundError), FileIO(self.path) as file:
@@ -141,6 +142,14 @@ class FileStorage:
             raise Damaged("it is truncated")
 
 
+def file_uri(path: PurePath) -> str:
+    """SQLite takes no host, so a Windows share stays in the path, as in file:////server/share."""
+    text = path.as_posix()
+    if path.drive:
+        text = re.sub(r"^//\?/(UNC/)?", lambda found: "//" if found[1] else "", text, flags=re.IGNORECASE)
+    return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), safe='/:')}"
+
+
 @contextmanager
 def _transaction(connection: sqlite3.Connection, *, write: bool) -> Iterator[None]:
     try:
@@ -159,26 +168,29 @@ def _stamp(file: FileIO) -> Stamp:
     return (file.read(_HEADER_BYTES), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _publish(content: bytes, path: str) -> None:
-    """Make `path` appear with all of its content, unless something is there already."""
+def _publish(path: str) -> None:
+    """Make a blank ledger appear at `path` whole, unless something is there already."""
     draft = f"{path}-new-{secrets.token_hex(4)}"
     try:
-        _write_new(content, draft)
+        _write_new(b"", draft)  # The system names the cause of a failure better than SQLite does.
+        with closing(new_database()) as blank, closing(sqlite3.connect(draft)) as file:
+            file.executescript("PRAGMA journal_mode = OFF; PRAGMA fullfsync = ON")
+            blank.backup(file)
         with suppress(FileExistsError):
-            _link(draft, path, content)
+            _link(draft, path)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
     _sync_folder(os.path.dirname(path))
 
 
-def _link(draft: str, path: str, content: bytes) -> None:
+def _link(draft: str, path: str) -> None:
     try:
         # Unlike a rename, a link never overwrites a ledger that a racing process has begun to spend from.
         os.link(draft, path)
     except OSError:
         # Some file systems have no hard links. There a crash can leave half a file, which is then refused.
-        _write_new(content, path)
+        _write_new(Path(draft).read_bytes(), path)
 
 
 def _write_new(content: bytes, path: str) -> None:

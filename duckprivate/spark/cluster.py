@@ -12,8 +12,10 @@ import pyarrow as pa
 from py4j.protocol import Py4JError  # type: ignore[import-untyped, unused-ignore]
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.conversion import SparkConversionMixin
 
 from duckprivate.spark.plans import Plan
+from duckprivate.spark.results import Result, limit_broadcasts
 from duckprivate.spark.zones import same_rules
 
 # All that decides what our SQL means. With ANSI mode off, no operator throws.
@@ -78,15 +80,17 @@ class Cluster:
         """A view of public rows, with the columns c0, c1 and so on."""
         schema = ", ".join(f"c{index} {each}" for index, each in enumerate(types))
         if batches:
-            return self._view(self._own.createDataFrame(pa.Table.from_batches(batches), schema))
+            # The session's own method would make our copy the active session, in place of the user's.
+            rows = pa.Table.from_batches(batches)
+            return self._view(SparkConversionMixin.createDataFrame(self._own, rows, self._own._parse_ddl(schema)))
         nulls = ", ".join(f"CAST(NULL AS {each}) AS c{index}" for index, each in enumerate(types))
         return self._view(self._own.sql(f"SELECT {nulls} WHERE false"))
 
-    def query(self, sql: str) -> Any:
+    def query(self, sql: str) -> Result:
         """Analysed and optimised, so that Spark has raised its objections, but not run."""
         frame = self._own.sql(sql)
         frame._jdf.queryExecution().assertOptimized()
-        return frame
+        return Result(frame)
 
     @cached_property
     def _own(self) -> Any:
@@ -97,6 +101,7 @@ class Cluster:
         # This rule computes on a DataFrame's rows while it plans, which is before the charge.
         excluded = [session.conf.get(_EXCLUDED, None), "org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation"]
         session.conf.set(_EXCLUDED, ",".join(filter(None, excluded)))
+        limit_broadcasts(session)
         return session
 
     def _view(self, frame: Any) -> str:

@@ -6,7 +6,8 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
@@ -292,3 +293,34 @@ def test_the_work_of_a_release_does_not_grow_with_history(path, monkeypatch):
     early = steps_of_a_release("early")
     spend(ledger, *["1"] * 1000)
     assert steps_of_a_release("late") < early + 100
+
+
+@pytest.mark.parametrize(
+    ("name", "uri"),
+    [
+        (r"C:\data #1\a?.privacy", "file:///C:/data%20%231/a%3F.privacy"),
+        (r"\\server\share\a.privacy", "file:////server/share/a.privacy"),
+        (r"\\?\C:\a.privacy", "file:///C:/a.privacy"),
+        (r"\\?\UNC\server\share\a.privacy", "file:////server/share/a.privacy"),
+    ],
+)
+def test_the_uri_of_a_windows_path(name, uri):
+    assert storage.file_uri(PureWindowsPath(name)) == uri
+
+
+def test_sqlite_takes_the_uri_of_a_share(tmp_path):
+    """Here two slashes are the root, so the share is a real folder."""
+    funded(tmp_path / "50% #1?.privacy")
+    share = PureWindowsPath(f"/{tmp_path}/50% #1?.privacy")
+    with closing(sqlite3.connect(f"{storage.file_uri(share)}?mode=rw", uri=True)) as connection:
+        assert connection.execute("SELECT count(*) FROM records").fetchall() == [(2,)]
+
+
+def test_creation_where_sqlite_cannot_serialize(path, monkeypatch):
+    class Without(sqlite3.Connection):
+        serialize = deserialize = property()
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Without))
+    spend(funded(path), "0.25")
+    assert spent(Ledger(path)) == 0.25
+    assert os.listdir(path.parent) == [path.name]

@@ -16,6 +16,7 @@ from duckprivate.sql.trees import call, cast, text
 _SETTINGS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
+    "spark.driver.maxResultSize": "1m",  # small, so that a test can pass it
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "2",

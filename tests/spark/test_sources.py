@@ -298,3 +298,20 @@ def test_a_retried_task_gives_the_same_scores(con, spark, tmp_path):
 def test_only_a_classic_session_is_taken():
     with pytest.raises(PrivacyError, match="takes a classic SparkSession, not builtins.str"):
         duckprivate.connect(spark="local")
+
+
+def test_the_users_session_stays_the_active_one(con, spark):
+    spark.createDataFrame([(1,)])
+    con.execute(TOP.format("spark.visits", "spark.kinds"))
+    assert type(spark).getActiveSession() is spark
+    assert spark._jvm.SparkSession.getActiveSession().get().equals(spark._jsparkSession)
+
+
+def test_a_histogram_over_sparks_limit_on_results(con, spark):
+    spark.range(100_001).selectExpr("id AS p", "id * 7 % 100001 AS x").write.saveAsTable("many")
+    with pytest.raises(Exception, match="maxResultSize"):
+        spark.table("many").toArrow()
+    con.execute("CALL declare_private('spark.many', privacy_unit := 'p')")
+    sql = "SELECT PRIVATE_QUANTILE(x, [0.1, 0.5], 1e9, lower := 0, upper := 1000000, step := 1) FROM spark.many"
+    assert con.execute(sql).fetchall() == [([10_000, 50_000],)]
+    assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()

@@ -21,6 +21,14 @@ class Broken(AssertionError):
     """The promise does not hold."""
 
 
+class RefusalDiffers(Broken):
+    """The release is refused on one side only, or in other words."""
+
+
+class NotComparable(Exception):
+    """The two sides differ by design. The message says how, and such cases are counted apart."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     refusal: str | None = None
@@ -69,11 +77,13 @@ def _agree(quick: Inspection, plain: Inspection | str) -> None:
     _same(f"charge {how}", quick.charges, plain.charges)
     _same(f"result {how}", quick.result, plain.result)
     for fast, slow in zip(quick.draws, plain.draws, strict=True):
+        if fast.is_pruned and all(all(map(ge, *pair)) for pair in zip(fast.steps, slow.steps, strict=True)):
+            fast = replace(fast, steps=slow.steps)
+        fast, slow = _in_people(fast), _in_people(slow)
+        for part in ("kind", "groups", "domain", "sensitivity", "per_unit", "origin", "steps"):
+            _same(f"{'score' if part == 'steps' else part} {how}", getattr(fast, part), getattr(slow, part))
         if fast.kind != "histogram":
             _same(f"draw {how}", fast.outcome, slow.outcome)
-        if fast.is_pruned and all(all(map(ge, *pair)) for pair in zip(fast.steps, slow.steps, strict=True)):
-            fast = replace(fast, steps=slow.steps, is_pruned=False)
-        _same(f"score {how}", _in_people(fast), _in_people(slow))
 
 
 def _in_people(seen: Observed) -> Observed:
@@ -87,7 +97,9 @@ def _in_people(seen: Observed) -> Observed:
 def compare(whole: Inspection | str, less: Inspection | str, stated: tuple[Stated, ...]) -> bool:
     """Whether the person who is missing from `less` moved any score."""
     if isinstance(whole, str) or isinstance(less, str):
-        _same("refusal", *(each if isinstance(each, str) else None for each in (whole, less)))
+        if whole != less:
+            refusals = (each if isinstance(each, str) else None for each in (whole, less))
+            raise RefusalDiffers("the refusal differs: {!r} and {!r}".format(*refusals))
         return False
     _same("charge", whole.charges, less.charges)
     _same("type of the result", whole.result.columns, less.result.columns)

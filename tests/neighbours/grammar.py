@@ -8,7 +8,7 @@ import re
 from tests.neighbours.worlds import PAYLOAD
 
 
-def _forms(text: str) -> list[str]:
+def forms_of(text: str) -> list[str]:
     """One on each line, or several with a bar between them. A form may be empty."""
     return [form.strip() for line in text.strip().splitlines() for form in re.split(r"(?<!\|)\|(?!\|)", line)]
 
@@ -230,5 +230,5 @@ UNSAFE = {
     "after": "HAVING count(*) > 2 | ORDER BY count(*) DESC | ORDER BY sum(t.n) LIMIT 1 | HAVING bool_or(t.n > 8)",
 }
 
-SAFE_FORMS = {name: _forms(text) for name, text in SAFE.items()}
-UNSAFE_FORMS = {name: _forms(text) for name, text in UNSAFE.items()}
+SAFE_FORMS = {name: forms_of(text) for name, text in SAFE.items()}
+UNSAFE_FORMS = {name: forms_of(text) for name, text in UNSAFE.items()}

@@ -9,7 +9,10 @@ import duckdb
 
 import duckprivate
 from tests.neighbours.cases import Case, generate
-from tests.neighbours.check import Broken, Look, check
+from tests.neighbours.check import Broken, Look, NotComparable, check
+from tests.neighbours.pipelines import questions
+from tests.neighbours.pipelines.building import OnPipelines
+from tests.neighbours.pipelines.steps import Pipeline
 from tests.neighbours.worlds import HEAVY
 from tests.probe import Inspection, inspect
 
@@ -57,32 +60,50 @@ class OnDuckDB:
 class Tally:
     counts: Counter = field(default_factory=Counter)
     refusals: Counter = field(default_factory=Counter)  # of cases that were meant to be safe, by first line
+    apart: Counter = field(default_factory=Counter)  # cases whose sides differ by design, by the reason
+    features: Counter = field(default_factory=Counter)  # cases, by what their pipeline has in it
+    accepted_features: Counter = field(default_factory=Counter)
     accepted_forms: set = field(default_factory=set)
     failures: list[str] = field(default_factory=list)
 
     def add(self, case: Case, look: Look) -> None:
-        kind = "safe" if case.is_safe else "unsafe"
+        is_pipeline = isinstance(case.world, Pipeline)
+        kind, features = "safe" if case.is_safe else "unsafe", case.world.features if is_pipeline else ()
         self.counts.update(["cases", kind])
+        self.features.update(features)
         try:
-            verdict = check(case, look)
+            verdict = look.check(case) if is_pipeline else check(case, look)
+        except NotComparable as reason:
+            self.apart[str(reason)] += 1
+            return
         except Broken as error:
-            self.failures.append(f"-- Seed {case.seed}, without person {case.leaver}: {error}\n{case.query};")
+            which = f"Pipeline seed {case.seed}" if is_pipeline else f"Query seed {case.seed} without {case.leaver}"
+            self.failures.append(f"-- {which}: {error}\n{case.query};")
             return
         if verdict.refusal is None:
             self.counts.update({f"{kind} accepted": 1, "with scores": verdict.has_scores, "moved": verdict.has_moved})
             self.counts.update(verdict.shortcuts)
+            self.accepted_features.update(features)
             self.accepted_forms |= case.forms
         elif case.is_safe:
             self.refusals[verdict.refusal.splitlines()[0]] += 1
 
+    def include(self, other: "Tally") -> None:
+        for name, own in vars(self).items():
+            (own.extend if isinstance(own, list) else own.update)(getattr(other, name))
 
-def run(seeds: Iterable[int], look: Look) -> Tally:
+
+def run_queries(seeds: Iterable[int]) -> Tally:
+    return _run(map(generate, seeds), OnDuckDB())
+
+
+def run_pipelines(seeds: Iterable[int]) -> Tally:
+    return _run(map(questions.generate, seeds), OnPipelines())
+
+
+def _run(cases: Iterable[Case], look) -> Tally:
     tally = Tally()
-    for seed in seeds:
-        tally.add(generate(seed), look)
+    with closing(look):
+        for case in cases:
+            tally.add(case, look)
     return tally
-
-
-def run_on_duckdb(seeds: Iterable[int]) -> Tally:
-    with closing(OnDuckDB()) as look:
-        return run(seeds, look)

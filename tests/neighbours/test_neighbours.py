@@ -13,7 +13,7 @@ from duckprivate.sql.labels import clauses
 from duckprivate.sql.planning import block, build, emit
 from duckprivate.sql.trees import call, cast, number, subquery
 from tests.neighbours.cases import CASES_PER_WORLD, generate
-from tests.neighbours.running import OnDuckDB, Tally, run_on_duckdb
+from tests.neighbours.running import OnDuckDB, Tally, run_queries
 
 pytestmark = pytest.mark.xdist_group("neighbours")
 
@@ -24,7 +24,7 @@ def first_seeds(world: int, count: int) -> range:
 
 def test_one_person_changes_no_more_than_is_promised():
     """World 7 has one person, so its neighbour has nobody."""
-    tally = run_on_duckdb(seed for world in (0, 1, 2, 3, 4, 7) for seed in first_seeds(world, 25))
+    tally = run_queries(seed for world in (0, 1, 2, 3, 4, 7) for seed in first_seeds(world, 25))
     assert not tally.failures, "\n\n".join(tally.failures)
     counts = tally.counts
     assert counts["unsafe"] >= 15
@@ -35,7 +35,7 @@ def test_one_person_changes_no_more_than_is_promised():
 
 def test_a_person_with_a_million_rows():
     assert generate(99 * CASES_PER_WORLD).world.crowd
-    tally = run_on_duckdb(first_seeds(99, 4))
+    tally = run_queries(first_seeds(99, 4))
     assert not tally.failures, "\n\n".join(tally.failures)
     assert tally.counts["moved"] >= 2
 

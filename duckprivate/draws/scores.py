@@ -14,6 +14,7 @@ from duckprivate.sql.database import Database
 from duckprivate.sql.fields import decimal_digits
 from duckprivate.sql.planning.emit import score_query
 from duckprivate.sql.planning.plan import BestMean, Clipped, Selection, Total, Unclipped
+from duckprivate.sql.planning.unclipped import STAND_IN
 from duckprivate.sql.planning.utility import Term, Utility
 from duckprivate.sql.trees import column
 
@@ -38,7 +39,7 @@ def measure(draw: Selection | Total, database: Database, salt: int) -> Scores:
     if isinstance(scoring, BestMean):
         return _best_mean(scoring, sign, *arrays)
     if isinstance(scoring, Unclipped):
-        return _unclipped(scoring, draw.call.trusted, sign, *arrays)
+        return _unclipped(draw, scoring, database, sign, *arrays)
     return from_sums(draw, scoring, arrays, database)
 
 
@@ -83,24 +84,31 @@ def _best_mean(scoring: BestMean, sign: int, totals: Array, people: Array) -> Sc
     return Scores(values, Fraction(highest), per_unit, scoring.lower if sign > 0 else scoring.upper)
 
 
-def _unclipped(scoring: Unclipped, trusted: bool, sign: int, values: Array, present: Array) -> Scores:
-    per_unit = Fraction(10) ** (decimal_digits(scoring.type) or (0, 0))[1]
-    missing = present == 0
-    if values.dtype.kind == "f":
+def _unclipped(
+    draw: Selection | Total, scoring: Unclipped, database: Database, sign: int, values: Array, present: Array
+) -> Scores:
+    per_unit, trusted = Fraction(10) ** (decimal_digits(scoring.type) or (0, 0))[1], draw.call.trusted
+    missing, is_float = present == 0, scoring.type == "DOUBLE"
+    if is_float:
+        values = values.astype(np.float64)
         missing |= ~np.isfinite(values) if trusted else np.isnan(values)
         if np.isinf(values[~missing]).any():
             raise PrivacyError("a public score is infinite.\n\nFilter it out, or clamp it with least and greatest.")
-    if trusted and missing.any():
-        if scoring.missing is None:
+    if trusted and scoring.missing is None and not draw.rows.relation.private:
+        if missing.any():
             raise PrivacyError(
                 "a candidate's score is missing or not finite, and the charge stays.\n\n"
-                "Leaving the candidate out could reveal why. Say what stands in for such a score:\n"
-                "    missing_score := 0"
+                "Filter that candidate out, or say with missing_score what stands in for its score."
             )
-        if values.dtype.kind != "f":
+    elif trusted and scoring.missing is None:
+        [stand_ins] = of_cells(draw, [column(STAND_IN)], database)
+        stand_ins = np.where(np.isfinite(stand_ins), stand_ins, 0)
+        values = np.where(missing, stand_ins if is_float else in_steps(stand_ins, per_unit), values)
+    elif trusted and scoring.missing is not None:
+        if not is_float:
             finer = (scoring.missing * per_unit).denominator
             values, per_unit = values.astype(object) * finer, per_unit * finer
-        values[missing] = float(scoring.missing) if values.dtype.kind == "f" else int(scoring.missing * per_unit)
+        values[missing] = float(scoring.missing) if is_float else int(scoring.missing * per_unit)
     if sign < 0:
         values = -values if values.dtype.kind == "f" else -widened(values)
     absent = missing if missing.any() and not trusted else None

@@ -18,7 +18,7 @@ from duckprivate.sql.planning.cells import GROUP, RANK
 from duckprivate.sql.planning.plan import Selection, Total, WinnerScore
 from duckprivate.sql.planning.released import Outcome
 
-_LARGEST_INTEGER = 2**63 - 1
+_LARGEST_INTEGERS = {"BIGINT": 2**63 - 1, "HUGEINT": 2**127 - 1}
 _LARGEST_DOUBLE = Fraction(sys.float_info.max)
 
 
@@ -96,8 +96,8 @@ def draw_winner_score(draw: WinnerScore, winner: Drawn) -> Outcome:
 
 def _noisy(draw: Total | WinnerScore, groups: Sequence[int], values: Array, scores: Scores) -> Outcome:
     noisy = values.astype(object) + discrete_laplace(len(values), scores.sensitivity / draw.eps).astype(object)
-    if draw.decoding.item_type == "BIGINT":
-        return Outcome(list(groups), np.clip(noisy, -_LARGEST_INTEGER, _LARGEST_INTEGER).tolist())
+    if largest := _LARGEST_INTEGERS.get(draw.decoding.item_type):
+        return Outcome(list(groups), np.clip(noisy, -largest, largest).tolist())
     ends = sorted((end - scores.origin) * scores.per_unit for end in (-_LARGEST_DOUBLE, _LARGEST_DOUBLE))
     noisy = np.clip(noisy, math.ceil(ends[0]), math.floor(ends[1]))
     numerator, denominator = scores.per_unit.as_integer_ratio()

@@ -113,7 +113,7 @@ def _numbers(
 ) -> Answers:
     values = [None if each is None else _utility(each, after) for each in clipped]
     known = {group: value for group, value in enumerate(values) if value is not None}
-    is_whole = draw.decoding.item_type == "BIGINT"
+    is_whole = draw.decoding.item_type != "DOUBLE"
     outcome = Outcome(list(known), [int(each) if is_whole else float(_figure(each)) for each in known.values()])
 
     def outlook(group: int, at: Draw) -> Outlook:

@@ -91,6 +91,11 @@ ORDER_DEPENDENT = frozenset(
     "first last any_value arbitrary list array_agg string_agg mode arg_min arg_max min_by max_by".split()
 )
 AGGREGATES = SUMS | ON_CONDITIONS | INTERPOLATING | ORDER_DEPENDENT | {"count", "min", "max", "quantile_disc"}
+# For trusted scores only, since their last digits depend on the order of rows.
+MOMENTS = frozenset(
+    """stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp
+    regr_slope regr_intercept regr_r2""".split()
+)
 
 # Windows over one person's rows.
 RANKS = frozenset({"rank", "dense_rank", "percent_rank", "cume_dist"})

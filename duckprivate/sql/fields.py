@@ -1,17 +1,21 @@
 """A column inside a release. Its `id` is unique in the statement, so no name can be captured."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import exp
 
+from duckprivate.errors import PrivacyError
 from duckprivate.sql import scratch
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node, call, cast, column, named, replace, select, tag
+from duckprivate.sql.trees import Node, binary, call, case, cast, column, named, rebuild, replace, select, tag, try_cast
 
 PERSON = "person"
+
+# Parts of an expression that hold values, and have none of their own.
+_WRAPPERS = frozenset({exp.If, exp.PropertyEQ, exp.Slice, exp.Order, exp.Ordered, exp.Distinct, exp.Where, exp.Lambda})
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class Field:
     sniffed: bool = False  # text, because DuckDB could not read all of a file's column as another type
     guessed: bool = False  # its type was guessed from private rows, so a number is a DOUBLE even if all are whole
     any_case: bool = False  # text from a private file, which matches a public value in any letter case
+    plain: str = ""  # of a computed field: the type that plain SQL would give it, if that is known to differ
+
+    @property
+    def plain_type(self) -> str:
+        """Its type before any widening, with a guessed number as the whole number that it may be."""
+        return self.plain or (self.type.replace("DOUBLE", "BIGINT") if self.guessed else self.type)
 
     @cached_property
     def values(self) -> Values | None:
@@ -92,12 +102,100 @@ def on_nulls(values: Callable[[Node], list[Node]], expression: Node) -> Node:
     return select(values(renamed), select(nulls) if nulls else None)
 
 
+def operands(node: Node) -> list[Node]:
+    """The values that one step takes, less its constants."""
+    if isinstance(node, exp.Query):
+        return []
+    parts = (operands(each) if type(each) in _WRAPPERS else [each] for each in node.iter_expressions())
+    return [each for part in parts for each in part if _is_operand(each)]
+
+
+def with_operands(node: Node, values: Sequence[Node]) -> Node:
+    """The step with other values in the places of its `operands`."""
+    remaining = iter(values)
+
+    def visit(part: Node) -> Node:
+        return rebuild(part, visit) if type(part) in _WRAPPERS else next(remaining) if _is_operand(part) else part
+
+    return rebuild(node, visit) if values else node
+
+
+def _is_operand(node: Node) -> bool:
+    return any(map(field_of, node.walk()))
+
+
 def type_of(expression: Node) -> str:
+    """Before `arithmetic.adapted` widens it."""
     if field := field_of(expression):
         return field.type
     if expression.is_string:
         return "VARCHAR"
-    [type_name] = scratch.first_row(on_nulls(lambda value: [call("typeof", value)], expression), expression)
+    try:
+        return _bound_type(expression)
+    except PrivacyError:
+        if all(field.type == field.plain_type and not field.plain for field in fields_in(expression)):
+            raise
+    return _bound_type(_bindable(expression), expression)
+
+
+def plain_type(expression: Node) -> str:
+    """The type that plain SQL would give it, if each guessed number were whole."""
+
+    def as_plain(node: Node) -> Node | None:
+        field = field_of(node)
+        return Field(field.id, field.plain_type, plain=field.plain_type).node if field else None
+
+    differs = any(field.type != field.plain_type for field in fields_in(expression))
+    try:
+        return type_of(replace(expression, as_plain) if differs else expression)
+    except PrivacyError:
+        return type_of(expression)
+
+
+def is_whole_double(expression: Node) -> bool:
+    """Whether it is a DOUBLE only because the type of a column was guessed, or a sum could overflow."""
+    differs = any(field.type != field.plain_type for field in fields_in(expression))
+    return differs and type_of(expression) == "DOUBLE" and is_integer(plain_type(expression))
+
+
+def exactly(value: Node, type_name: str) -> Node:
+    """A number as another type, or NULL if that would change it."""
+    narrow = try_cast(value, type_name)
+    return case(binary(exp.EQ, narrow, value), narrow)
+
+
+def with_integer_arguments(node: Node, originals: Sequence[Node]) -> Node:
+    """Narrow the operands that the step takes only as a smaller integer. `originals` are the operands as written."""
+    if _binds(node):
+        return node
+    values = operands(node)
+    whole = [at for at, each in enumerate(originals) if is_integer(plain_type(each))]
+    for type_name in ("BIGINT", "INTEGER", "UBIGINT"):
+        narrowed = [exactly(each, type_name) if at in whole else each for at, each in enumerate(values)]
+        if _binds(with_operands(node, narrowed)):
+            for at in whole:
+                fewer = [*narrowed[:at], values[at], *narrowed[at + 1 :]]
+                narrowed = fewer if _binds(with_operands(node, fewer)) else narrowed
+            return with_operands(node, narrowed)
+    return node
+
+
+def _bindable(node: Node) -> Node:
+    before = operands(node)
+    return node if _binds(node) else with_integer_arguments(with_operands(node, [*map(_bindable, before)]), before)
+
+
+def _binds(node: Node) -> bool:
+    try:
+        _bound_type(node)
+    except PrivacyError:
+        return False
+    return True
+
+
+def _bound_type(expression: Node, at_fault: Node | None = None) -> str:
+    query = on_nulls(lambda value: [call("typeof", value)], expression)
+    [type_name] = scratch.first_row(query, at_fault or expression)
     return "INTEGER" if type_name == '"NULL"' else str(type_name)
 
 

@@ -8,67 +8,104 @@ from sqlglot import exp
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import scratch
 from duckprivate.sql.allowed import COMPARISONS, CONSTANT_ARGUMENTS, EXPRESSION_NODES, ROW_FUNCTIONS
+from duckprivate.sql.arithmetic import adapted, as_text
 from duckprivate.sql.dialect import written
-from duckprivate.sql.fields import field_of, fields_in, is_number, is_temporal, on_nulls, type_of
-from duckprivate.sql.refusals import quoted, refuse
-from duckprivate.sql.trees import Node, TypeName, call, called, cast, changed, rebuild, select, text, try_cast
+from duckprivate.sql.fields import field_of, fields_in, is_float, is_temporal, on_nulls, type_of
+from duckprivate.sql.lambdas import fields_as_parameters, parameters_as_fields
+from duckprivate.sql.letters import in_any_case
+from duckprivate.sql.mistakes import check_meaning, refuse_reading_as
+from duckprivate.sql.public_values import PublicValues
+from duckprivate.sql.refusals import refuse
+from duckprivate.sql.trees import Node, TypeName, call, called, cast, changed, rebuild, select, tagged, text, try_cast
+from duckprivate.sql.widening import is_unbounded, rough
 
-_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_SIDES = ("this", "expression")
 _LEAVES = frozenset({exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.Var, exp.Column, exp.DataType, TypeName})
 _NOT_VALUES = frozenset({exp.If, exp.PropertyEQ, exp.Slice, exp.Lambda, exp.Collate})
 _SAMPLES = {"INTERVAL": "1 day", **dict.fromkeys(("TIME", "TIME_NS", "TIME WITH TIME ZONE"), "12:00:00")}
 
 
 class Guard:
-    """`active` is off for a release of public data alone, whose errors are safe to show.
+    """`active` is off for a release of public data alone, whose errors are safe to show."""
 
-    `any_function` is on for trusted scores, where a failure is charged and hidden anyway.
-    """
-
-    def __init__(self, active: bool, any_function: bool) -> None:
+    def __init__(self, active: bool, any_function: bool = False) -> None:
         self.active = active
-        self.any_function = any_function or not active
+        self.public = PublicValues()
 
     def value(self, expression: Node) -> Node:
-        if not self.active or field_of(expression) or isinstance(expression, exp.Literal | exp.Null | exp.Boolean):
-            return expression
-        self._check(expression)
-        if self.any_function:
-            return call("try", expression)
-        return _tried(expression)
+        """The expression as it runs. Its type can be wider than `type_of(expression)`."""
+        return self.tried(self.meant(expression))
 
     def cast(self, expression: Node, type_name: str) -> Node:
         """The value as another type: a coercion that DuckDB added would stand outside TRY."""
-        if type_of(expression) == type_name:
-            return self.value(expression)
-        if not fields_in(expression) or not self.active:
-            # A bad constant is the user's mistake, not a row's: `value` reports it.
-            return self.value(cast(expression, type_name))
-        _refuse_sniffed(expression, type_name)
-        return try_cast(self.value(expression), type_name)
+        if self.active and type_of(expression) != type_name:
+            refuse_reading_as(expression, type_name, self.public)
+        value = self.meant(expression)
+        return self._converted(as_text(expression, value) if type_name == "VARCHAR" else value, type_name)
 
     def condition(self, expression: Node) -> Node:
-        """A comparison is guarded side by side, which keeps hash joins and skips row groups."""
-        if self.active and isinstance(expression, COMPARISONS):
-            self._check(expression)
-            if common := common_type(expression.this, expression.expression):
-                sides = {key: self._side(expression.args[key], common) for key in ("this", "expression")}
-                return changed(expression, **sides)
-        return self.cast(expression, "BOOLEAN")
+        if not isinstance(expression, COMPARISONS):
+            return self.cast(expression, "BOOLEAN")
+        return self.compared(self.meant(expression))
+
+    def sides(self, left: Node, right: Node) -> tuple[Node, Node]:
+        """Two values in one type, ready to be tested for equality."""
+        equal = self.meant(exp.EQ(this=left, expression=right))
+        common = common_type(equal.this, equal.expression) or type_of(equal.expression)
+        return self._converted(equal.this, common), self._converted(equal.expression, common)
+
+    def meant(self, expression: Node) -> Node:
+        """The first half of `value`: refuse what is not allowed or is a mistake, and make the rest give its answer."""
+        if not self.active or _is_plain(expression):
+            return expression
+        for node in expression.walk():
+            _check_allowed(node)
+        typed = parameters_as_fields(expression)
+        check_meaning(typed, self.public)
+        return tagged(fields_as_parameters(adapted(in_any_case(typed, self.public))), written=expression)
+
+    def tried(self, expression: Node) -> Node:
+        """The second half of `value`, for an expression that is `meant` already."""
+        if not self.active or _is_plain(expression):
+            return expression
+        _check_constants_in(expression)
+        return _tried(expression)
+
+    def compared(self, condition: Node) -> Node:
+        """A condition that is `meant` already, guarded side by side, which keeps hash joins and skips row groups."""
+        if self.active and isinstance(condition, COMPARISONS):
+            _check_constants_in(condition)
+            if common := common_type(condition.this, condition.expression):
+                return changed(condition, **{key: self._side(condition.args[key], common) for key in _SIDES})
+        return self._converted(condition, "BOOLEAN")
 
     def _side(self, operand: Node, type_name: str) -> Node:
         if isinstance(operand, exp.Literal):
             return operand if type_of(operand) == type_name else try_cast(operand, type_name)
-        return self.cast(operand, type_name)
+        return self._converted(operand, type_name)
 
-    def _check(self, expression: Node) -> None:
-        for node in expression.walk():
-            if not self.any_function:
-                _check_allowed(node)
-            _check_meaning(node)
-        if type(expression) in COMPARISONS and _same_fields(expression.this, expression.expression):
-            return
-        # A mistake in a constant would turn every row into NULL, so it is raised here, on no data.
+    def _converted(self, value: Node, type_name: str) -> Node:
+        if type_of(value) == type_name:
+            return self.tried(value)
+        if not fields_in(value) or not self.active:
+            # A bad constant is the user's mistake, not a row's: `tried` reports it.
+            return self.tried(cast(value, type_name))
+        exact = try_cast(self.tried(value), type_name)
+        if is_float(type_name) and is_unbounded(value):
+            return call("coalesce", exact, self._converted(rough(value), type_name))
+        return exact
+
+
+def _is_plain(expression: Node) -> bool:
+    return bool(field_of(expression)) or isinstance(expression, exp.Literal | exp.Null | exp.Boolean)
+
+
+def _check_constants_in(expression: Node) -> None:
+    """A mistake in a constant would turn every row into NULL, so it is raised here, on no data."""
+    for node in expression.walk():
+        if called(node) in CONSTANT_ARGUMENTS:
+            _check_constants(node, CONSTANT_ARGUMENTS[called(node)])
+    if not (type(expression) in COMPARISONS and _same_fields(expression.this, expression.expression)):
         scratch.first_row(on_nulls(lambda value: [cast(value, "VARCHAR")], expression), expression)
 
 
@@ -139,8 +176,6 @@ def _check_allowed(node: Node) -> None:
             "If it failed on one person's row, the error would reveal that person. Use a more common\n"
             "function, or apply this one to public data in a subquery of its own.",
         )
-    if function in CONSTANT_ARGUMENTS:
-        _check_constants(node, CONSTANT_ARGUMENTS[function])
 
 
 def _check_constants(use: Node, positions: Sequence[int]) -> None:
@@ -162,43 +197,3 @@ def _sample(argument: Node) -> Node:
         return try_cast(exp.Array(expressions=[exp.Null()] * int(size[1] or 0)), type_name)
     value = _SAMPLES.get(type_name) or ("2000-01-02 12:00:00" if is_temporal(type_name) else "1")
     return try_cast(text(value), type_name)
-
-
-def _check_meaning(node: Node) -> None:
-    """Refuse what is safe, but would silently answer another question."""
-    if type(node) in _ORDERINGS:
-        for operand in node.iter_expressions():
-            if (field := field_of(operand)) and field.was_enum:
-                raise refuse(
-                    "an ENUM has no order in a release.",
-                    node,
-                    "Its order can come from private rows, so it is read as text. List the values: IN ('a', 'b').",
-                )
-    is_strict_cast = isinstance(node, exp.Cast) and not isinstance(node, exp.TryCast)
-    if is_strict_cast and any(field.sniffed for field in fields_in(node.this)):
-        _refuse_sniffed(node.this, type_of(node))
-    if type(node) in (*COMPARISONS, exp.In, exp.Between) and not node.args.get("field"):
-        operands = list(node.iter_expressions())[:10]
-        for operand in (each for each in operands if (field := field_of(each)) and field.sniffed):
-            for other in operands:
-                # As text, '31 Jan 2026' comes after '2026-07-01'.
-                is_date = other.is_string and re.match(r"\d{4}-\d\d-\d\d(?:$|[ T])", other.name)
-                _refuse_sniffed(operand, "DATE" if is_date else type_of(other))
-
-
-def _refuse_sniffed(operand: Node, type_name: str) -> None:
-    field = field_of(operand)
-    if (
-        field
-        and field.sniffed
-        and field.source
-        and (is_number(type_name) or is_temporal(type_name) or type_name == "BOOLEAN")
-    ):
-        raise refuse(
-            f"DuckDB read the column {field.column} of {field.source.name} as text, not as {type_name}.",
-            operand,
-            "Some of its values are spelled another way, or have leading zeros, and could silently count for nothing.\n"
-            "Tell the reader how they are spelled, or use TRY_CAST if those rows should be left out:",
-            "read_csv(..., decimal_separator := ',', thousands := '.', dateformat := '%d.%m.%Y', nullstr := 'NA',",
-            f"         types := {{{quoted(field.column)}: {quoted(type_name)}}})",
-        )

@@ -51,7 +51,7 @@ def test_one_person_moves_no_score_too_far(spark):
 def test_both_checks_catch_a_translation_that_does_not_clip(spark, monkeypatch):
     monkeypatch.setitem(expressions.RULES, "least", lambda translator, node: translator.value(node.expressions[0]))
     query = "SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM visits JOIN kinds k USING (code) GROUP BY k.name"
-    case = replace(generate(0, collations=False), query=query, stated=(Stated(Fraction(1), 1),), leavers=(HEAVY,))
+    case = replace(generate(0, collations=False), query=query, stated=(Stated(Fraction(1), 1),), leaver=HEAVY)
     with closing(OnSpark(spark)) as look:
         Twin(look.connection(case.world), spark).compare(query, tally := Tally(), "no upper bound")
         assert tally.failures

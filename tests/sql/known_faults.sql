@@ -58,7 +58,7 @@ b | 0
 
 === Three spellings of one public number
 INSERT INTO votes VALUES (1, '1', 0), (1, '01', 0), (1, ' 1', 0);
-SELECT PRIVATE_ARGMAX(count(*), 1000, 1) AS best FROM range(1, 3) t(number) JOIN votes ON letter = number GROUP BY number;
+SELECT PRIVATE_ARGMAX(count(*), 1000, 1) AS best FROM range(1, 3) t(number) JOIN votes ON TRY_CAST(letter AS BIGINT) = number GROUP BY number;
 --- scores
 1 | 1
 2 | 0
@@ -95,7 +95,7 @@ SELECT PRIVATE_SUM(x, 1, 1), PRIVATE_SUM(x, 1, 1e20) FROM large;
 
 === A cast that fails on one row
 INSERT INTO votes VALUES (1, '7', 0), (2, 'secret', 0), (1, 'secret', 0);
-SELECT PRIVATE_SUM(CAST(letter AS INT), 1e9, 10), PRIVATE_COUNT(1e9) FROM votes WHERE CAST(letter AS INT) > 0;
+SELECT PRIVATE_SUM(try(CAST(letter AS INT)), 1e9, 10), PRIVATE_COUNT(1e9) FROM votes WHERE TRY_CAST(letter AS INT) > 0;
 --- rows
 7 | 1
 
@@ -151,7 +151,7 @@ the sensitivity of this utility cannot be enforced.
 greatest(count(x), 0) - greatest(count(person), 0)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A table made from private rows is declared public
 CREATE TABLE c AS SELECT DISTINCT letter FROM votes;

@@ -8,14 +8,14 @@ the sensitivity of this utility cannot be enforced.
 max(d.cost)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A mean with a sensitivity
 SELECT PRIVATE_ARGMAX(avg(d.cost), 1000, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
 --- refused
 one person can move a mean by any amount.
 avg(d.cost)
-PRIVATE_ARGMAX(avg(x), eps, lower := 0, upper := 1, min_people := 100)
+PRIVATE_ARGMAX(avg(d.cost), eps, lower := <least>, upper := <greatest>, min_people := 100)
 --- then
 SELECT PRIVATE_ARGMAX(avg(d.cost), 1000, lower := 0, upper := 500, min_people := 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
 --- rows
@@ -28,7 +28,7 @@ the sensitivity of this utility cannot be enforced.
 sum(d.cost) / count(*)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A product of aggregates
 SELECT PRIVATE_ARGMAX(count(*) * count(*), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -37,7 +37,7 @@ the sensitivity of this utility cannot be enforced.
 count(*) * count(*)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A logarithm
 SELECT PRIVATE_ARGMAX(ln(1 + count(*)), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -46,7 +46,7 @@ the sensitivity of this utility cannot be enforced.
 ln(1 + count(*))
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A threshold
 SELECT PRIVATE_ARGMAX(CASE WHEN count(*) > 2 THEN 100 ELSE 0 END, 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -55,7 +55,7 @@ the sensitivity of this utility cannot be enforced.
 CASE WHEN count(*) > 2 THEN 100 ELSE 0 END
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === Two wrapped terms, added
 SELECT PRIVATE_ARGMAX(abs(sum(d.cost)) + abs(count(*)), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -64,7 +64,7 @@ the sensitivity of this utility cannot be enforced.
 abs(sum(d.cost)) + abs(count(*))
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A factor outside a wrapper
 SELECT PRIVATE_ARGMAX(2 * abs(count(*) - 3), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -73,7 +73,7 @@ the sensitivity of this utility cannot be enforced.
 2 * abs(count(*) - 3)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A default other than 0
 SELECT PRIVATE_ARGMAX(coalesce(sum(d.cost), 1000), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -82,7 +82,7 @@ the sensitivity of this utility cannot be enforced.
 coalesce(sum(d.cost), 1000)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A cast that rounds
 SELECT PRIVATE_ARGMAX(sum(d.cost / 7)::INTEGER, 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -91,7 +91,7 @@ the sensitivity of this utility cannot be enforced.
 CAST(sum(d.cost / 7) AS INT)
 price * count(*) - 10
 -abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))
-avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio
+avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range
 
 === A private factor
 SELECT PRIVATE_ARGMAX(d.cost * count(*), 1, 1) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -116,7 +116,8 @@ SELECT PRIVATE_ARGMAX(c.name, d.cost, 1000, 100) FROM conditions c JOIN diagnose
 --- refused
 the utility is no aggregate of the private rows.
 d.cost
-SELECT PRIVATE_ARGMAX(sum(x), eps, sensitivity) FROM ... GROUP BY candidate
+GROUP BY the candidate
+sum(d.cost)
 --- then
 SELECT PRIVATE_ARGMAX(sum(d.cost), 1000, 500) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
 --- rows
@@ -153,7 +154,8 @@ SELECT c.name, PRIVATE_COUNT(1) FROM conditions c JOIN diagnoses d USING (code) 
 --- refused
 the result has several groups, and one person could count in all of them.
 private_count(1)
-PRIVATE_COUNT(..., groups_per_person := 1)
+This drops nobody:
+PRIVATE_COUNT(1, groups_per_person := 4)
 
 === monotonic with abs
 SELECT PRIVATE_ARGMAX(abs(count(*) - 2), 1, 1, monotonic := true) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
@@ -210,7 +212,13 @@ PRIVATE_COUNT(eps)
 SELECT PRIVATE_SUM(DISTINCT cost, 1, 1) FROM diagnoses;
 --- refused
 DISTINCT cannot stand in PRIVATE_SUM.
-PRIVATE_SUM(x, eps, sensitivity)
+FROM (SELECT DISTINCT <the person>, cost FROM ...)
+
+=== Counting distinct values is not counting people
+SELECT PRIVATE_COUNT(DISTINCT code, 1) FROM diagnoses;
+--- refused
+If code is the person, write PRIVATE_COUNT(1). Values that several people share cannot be counted.
+FROM (SELECT count(DISTINCT code) AS n FROM ... GROUP BY <the person>)
 
 === eps, twice
 SELECT PRIVATE_COUNT(eps := 1, eps := 2) FROM diagnoses;
@@ -268,14 +276,14 @@ SELECT c.name, PRIVATE_COUNT(1, groups_per_person := 0) FROM conditions c JOIN d
 --- refused
 groups_per_person must be above zero.
 0
-groups_per_person := 1
+groups_per_person := <the most groups that one person is in>
 
 === A part of a group for a person
 SELECT c.name, PRIVATE_COUNT(1, groups_per_person := 1.5) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
 --- refused
 groups_per_person must be a whole number.
 1.5
-groups_per_person := 1
+groups_per_person := <the most groups that one person is in>
 
 === The top none
 SELECT PRIVATE_TOP_K(name, weight, 0, 1, 1) FROM conditions;

@@ -181,7 +181,7 @@ SELECT sum(x)
 FROM patients, unnest([age, id, NULL]) t(x)
 
 === unnest in SELECT
-SELECT PRIVATE_SUM(part::INTEGER, 1e12, 1e6)
+SELECT PRIVATE_SUM(TRY_CAST(part AS INTEGER), 1e12, 1e6)
 FROM (SELECT unnest(string_split(born::VARCHAR, '-')) AS part FROM patients);
 --- twin
 SELECT sum(part::INTEGER)
@@ -236,13 +236,9 @@ FROM diagnoses WHERE date(seen) < '2026-06-30';
 SELECT sum(date_diff('day', DATE '2025-01-01', seen + INTERVAL (cost) DAY))
 FROM diagnoses WHERE date(seen) < '2026-06-30'
 
-=== A macro's default cannot be read, so it must be given
+=== A macro's default stands for an argument that is left out
 CREATE MACRO times(x, factor := 2) AS x * factor;
-SELECT PRIVATE_SUM(times(age), 1, 1) FROM patients;
---- refused
-it is not clear what times does.
---- then
-SELECT PRIVATE_SUM(times(age, 2) + times(id, factor := 5), 1e12, 1e6)
+SELECT PRIVATE_SUM(times(age) + times(id, factor := 5), 1e12, 1e6)
 FROM patients;
 --- twin
 SELECT sum(times(age) + times(id, factor := 5))

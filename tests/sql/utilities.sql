@@ -309,12 +309,37 @@ SELECT PRIVATE_ARGMAX(median(d.cost), 1e6, 50, trust_sensitivity := true) FROM c
 cold | 10
 flu | 25
 
-=== A missing trusted score fails the release, which stays charged
+=== A missing trusted score counts 0, since a failure would show that it is missing
 SELECT PRIVATE_ARGMAX(max(d.cost), 2, 1, trust_sensitivity := true) FROM conditions c JOIN diagnoses d USING (code) WHERE d.year = 2025 GROUP BY c.name;
---- fails
-missing_score
+--- scores
+asthma | 500
+cold | 0
+flu | 30
+gout | 0
 --- cost
 2
+
+=== With no rows, trusted counts and sums are 0 within their formula
+SELECT PRIVATE_ARGMIN(sum(d.cost) FILTER (d.year = 2025) + count(*) / 2 - c.weight, 2, 1, trust_sensitivity := true)
+FROM conditions c JOIN diagnoses d USING (code) WHERE d.patient_id > 1 GROUP BY c.name, c.weight;
+--- scores
+asthma | -2
+cold | 0.5
+flu | 31
+gout | -3
+
+=== A missing trusted loss must not win by counting 0
+SELECT PRIVATE_ARGMIN(avg(d.cost), 2, 1, trust_sensitivity := true) FROM conditions c JOIN diagnoses d USING (code) GROUP BY c.name;
+--- refused
+a candidate that has no score would count 0, and could win by it.
+PRIVATE_ARGMIN(avg(d.cost), 2, 1, trust_sensitivity := TRUE, missing_score := 1e9)
+
+=== A trusted score that is not finite fails only where it is public
+CREATE TABLE results AS FROM (VALUES ('a', 1), ('b', 'inf'::DOUBLE)) t(x, u);
+SELECT PRIVATE_ARGMAX(x, u, 2, 1, trust_sensitivity := true) FROM (VALUES ('a'), ('b')) t(x) JOIN results USING (x);
+--- scores
+a | 1
+b | 0
 
 === A trusted score that is not finite fails the release
 SELECT PRIVATE_ARGMAX(x, u, 2, 1, trust_sensitivity := true) FROM (VALUES ('a', 1), ('b', 'inf'::DOUBLE)) t(x, u);

@@ -10,7 +10,17 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import allowed, scratch
-from duckprivate.sql.fields import decimal_digits, fields_in, is_float, is_number, type_of
+from duckprivate.sql.dialect import written
+from duckprivate.sql.fields import (
+    decimal_digits,
+    exactly,
+    fields_in,
+    is_float,
+    is_number,
+    is_whole_double,
+    plain_type,
+    type_of,
+)
 from duckprivate.sql.guard import Guard
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.lookalikes import has_lookalikes, one_form, tie_breakers
@@ -24,11 +34,15 @@ from duckprivate.sql.trees import (
     call,
     called,
     case,
+    cast,
     changed,
+    double,
     not_null,
     ordered,
     tagged,
+    try_cast,
 )
+from duckprivate.sql.widening import summable
 
 # A window adds its rows up in a tree whose shape depends on other partitions, so it must add exactly.
 _EXACT = "DECIMAL(30, 12)"
@@ -38,15 +52,18 @@ _PICKING = allowed.INTERPOLATING | {"min", "max", "quantile_disc"}
 
 def guarded_aggregate(context: Context, node: Node) -> Node:
     guard = context.guard
-    if guard.any_function:
+    if not guard.active:
         return node
     if isinstance(node, exp.Filter):
         condition = exp.Where(this=guard.condition(node.expression.this))
         return changed(node, this=guarded_aggregate(context, node.this), expression=condition)
     function = called(node)
-    if function not in allowed.AGGREGATES:
-        raise _not_allowed(node, allowed.AGGREGATES)
+    names = allowed.AGGREGATES | allowed.MOMENTS if context.trusted else allowed.AGGREGATES
+    if function not in names:
+        raise _not_allowed(node, names)
     arguments, order, distinct = _unpack(node)
+    if function in allowed.MOMENTS:
+        return changed(node, expressions=[_moderate(guard, node, each, distinct) for each in arguments])
     _require_constants(node, arguments[2 if function.startswith("arg") or function.endswith("_by") else 1 :])
     values = [_first_argument(guard, node, arguments[0], "DOUBLE"), *map(guard.value, arguments[1:])]
     order = [changed(key, this=guard.value(key.this)) for key in order]
@@ -66,6 +83,14 @@ def guarded_aggregate(context: Context, node: Node) -> Node:
     return changed(node, expressions=values)
 
 
+def _moderate(guard: Guard, node: Node, argument: Node, distinct: bool) -> Node:
+    """A variance throws unless it is finite, so NaN and values near infinity are skipped."""
+    require_number(argument, node)
+    value = guard.cast(argument, "DOUBLE")
+    value = case(binary(exp.LT, call("abs", value), double(1e60)), value)
+    return exp.Distinct(expressions=[value]) if distinct else value
+
+
 def guarded_window(context: Context, relation: Relation, node: Node) -> Node:
     guard = context.guard
     partition = list(node.args.get("partition_by") or ())
@@ -73,14 +98,18 @@ def guarded_window(context: Context, relation: Relation, node: Node) -> Node:
         raise refuse(
             "this window looks at several people's rows.",
             node,
-            "One person would change the values of everyone else's rows. Partition by the person:",
+            "One person would change the values of everyone else's rows. To compare rows with everyone's mean or\n"
+            "quantile, release that first in a CTE, and join to it. To compare each person's own rows:",
             f"OVER (PARTITION BY {relation.person.shown} ...)",
         )
-    if not guard.any_function:
+    like = node
+    if guard.active:
         keys = [*map(guard.value, partition), *(extra if relation.people else ())]
         node = changed(node, this=_window_function(context, node.this), partition_by=keys)
         node = changed(node, order=ordered(_window_order(context, relation, node)))
-    return tagged(node, type=type_of(node), private=True)
+    if is_whole_double(like):
+        node = cast(node, "DOUBLE")
+    return tagged(node, type=type_of(node), private=True, like=like)
 
 
 def _window_function(context: Context, node: Node) -> Node:
@@ -134,14 +163,22 @@ def _first_argument(guard: Guard, node: Node, argument: Node, wide: str) -> Node
         return argument
     if function in allowed.ON_CONDITIONS:
         return guard.cast(argument, "BOOLEAN")
+    if function == "string_agg":
+        return guard.cast(argument, "VARCHAR") if is_whole_double(argument) else guard.value(argument)
     if function not in allowed.SUMS and function not in allowed.INTERPOLATING:
         return guard.value(argument)
     type_name = require_number(argument, node)
-    precision = (decimal_digits(type_name) or (0, 0))[0]
     if function in allowed.INTERPOLATING:
         return guard.cast(argument, "DOUBLE")
-    may_overflow = is_float(type_name) or precision > 28 or "HUGEINT" in type_name or type_name == "UBIGINT"
-    return guard.cast(argument, wide) if may_overflow else guard.value(argument)
+    if is_whole_double(argument) and wide == _EXACT:
+        # Straight from a DOUBLE, a large whole number would gain a fraction.
+        whole = guard.cast(exactly(argument, "BIGINT"), wide)
+        return call("coalesce", whole, guard.cast(argument, wide))
+    plain = plain_type(argument)
+    is_vast = (decimal_digits(plain) or (0, 0))[0] > 28 or "HUGEINT" in plain
+    if is_float(type_name) or (is_vast and wide == "DOUBLE"):
+        return guard.cast(argument, wide)
+    return guard.tried(summable(guard.meant(argument)))
 
 
 def require_number(argument: Node, at_fault: Node) -> str:
@@ -150,10 +187,18 @@ def require_number(argument: Node, at_fault: Node) -> str:
         raise refuse(
             f"a number is needed here, but this is {type_name}.",
             at_fault,
-            "If DuckDB read the column from a file as text, tell the reader how its numbers are spelled\n"
-            "(decimal_separator, thousands, nullstr). Otherwise cast it: TRY_CAST(x AS DOUBLE).",
+            *_as_number(argument, type_name),
         )
     return type_name
+
+
+def _as_number(value: Node, type_name: str) -> tuple[str, ...]:
+    if type_name == "INTERVAL":
+        return "Measure it in seconds. In its place, write:", written(call("epoch", value))
+    if type_name not in ("VARCHAR", "JSON"):
+        return ("Compute a number from it, such as its year or its length.",)
+    advice = "Clean text such as '1,200' first, as with replace. To leave out what is no number, write in its place:"
+    return advice, written(try_cast(value, "DOUBLE"))
 
 
 def _unpack(node: Node) -> tuple[list[Node], list[Node], bool]:

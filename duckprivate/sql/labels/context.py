@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from duckprivate.sql.database import Database
-from duckprivate.sql.fields import Field, field_of, fields_in, type_of
+from duckprivate.sql.fields import Field, field_of, fields_in, plain_type, type_of
 from duckprivate.sql.guard import Guard
 from duckprivate.sql.keys import key_for
 from duckprivate.sql.labels.relation import Relation
+from duckprivate.sql.letters import is_any_case
 from duckprivate.sql.resolve import Resolver
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node, named, tag, tagged
+from duckprivate.sql.trees import Node, call, called, named, number, tag, tagged
 
 if TYPE_CHECKING:
     from duckprivate.sql.labels.scope import Scope
@@ -31,6 +32,9 @@ class Context:
     sources: list[Source] = field(default_factory=list, init=False)  # the private ones read so far
     computed: dict[Node, Node] = field(default_factory=dict, init=False)  # the field of each id that a view computes
 
+    def __post_init__(self) -> None:
+        self.guard.public.start(self.database, self.resolver.releases)
+
     @property
     def database(self) -> Database:
         return self.resolver.database
@@ -38,6 +42,18 @@ class Context:
     def new_field(self, hint: str, type_name: str, **facts: Any) -> Field:
         self.made += 1
         return Field(f"{re.sub(r'[^a-z0-9]+', '_', hint.lower())[:24]}_{self.made}", type_name, self.made, **facts)
+
+    def field_for(self, hint: str, expression: Node, type_name: str, **facts: Any) -> Field:
+        """A field that holds the expression's value, and so is read by the same rules."""
+        meaning = tag(expression, "like") or expression
+        if called(meaning) == "unnest":
+            meaning = call("list_extract", meaning.expressions[0], number(1))
+        if tag(meaning, "own_fields") is None:
+            plain = plain_type(meaning)
+            guessed = any(each.guessed for each in fields_in(meaning))
+            facts |= {"plain": plain * (guessed or plain != type_name), "guessed": guessed}
+            facts["any_case"] = is_any_case(meaning)
+        return self.new_field(hint, type_name, **facts)
 
     def define(
         self, relation: Relation, expressions: Sequence[Node], running: Sequence[Node]
@@ -48,11 +64,11 @@ class Context:
             key = key_for(expression, relation.domain)
             is_exact = key is not None and key.value == expression
             soft = key is not None and any(each.soft for each in fields_in(key.public))
-            fields.append(self.new_field("value", tag(expression, "type") or type_of(runs), soft=soft))
+            fields.append(self.field_for("value", expression, tag(expression, "type") or type_of(runs), soft=soft))
             if key and is_exact:
                 public[fields[-1].id] = key.public if tag(expression, "type") else self.guard.value(key.public)
         items: list[Node] = [named(runs, each.id) for runs, each in zip(running, fields)]
-        return fields, items, replace(relation, domain=relation.domain.extended(public))
+        return fields, items, replace(relation, domain=self.guard.public.noted(relation.domain.extended(public)))
 
     def extend(self, relation: Relation, expressions: Sequence[Node]) -> tuple[Relation, list[Node]]:
         """Compute row-wise expressions into fields of their own. One tagged with its `type` is guarded already."""

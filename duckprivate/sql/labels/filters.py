@@ -6,12 +6,14 @@ from dataclasses import replace as altered
 from sqlglot import exp
 
 from duckprivate.sql import scratch
+from duckprivate.sql.arithmetic import adapted
 from duckprivate.sql.domain import Domain
 from duckprivate.sql.fields import field_of, fields_in, ids
 from duckprivate.sql.keys import public_predicate
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.people import links, match
 from duckprivate.sql.labels.relation import Relation
+from duckprivate.sql.letters import over_tidy_values
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.trees import Node, call, called, cast, holds, replace, select, unique
 
@@ -38,6 +40,7 @@ def aggregates_in(node: Node) -> list[Node]:
 
 
 def restrict(context: Context, relation: Relation, conditions: Sequence[Node]) -> Relation:
+    context.guard.public.noted(relation.domain)
     if not conditions:
         return relation
     for condition in conditions:
@@ -59,7 +62,7 @@ def running(context: Context, conditions: Sequence[Node], proofs: Sequence[Node]
 
 def on_domain(context: Context, conditions: Sequence[Node], domain: Domain) -> list[Node]:
     public = (public_predicate(condition, domain) for condition in conditions)
-    return [context.guard.condition(each) for each in public if each]
+    return [context.guard.condition(over_tidy_values(each)) for each in public if each]
 
 
 def matched_keys(relation: Relation, conditions: Sequence[Node]) -> Relation:
@@ -93,7 +96,7 @@ def refuse_picking_unmatched(relation: Relation, condition: Node) -> None:
         field = field_of(node)
         return cast(exp.Null(), field.type) if field and field.id in relation.optional else None
 
-    unmatched = replace(condition, as_null)
+    unmatched = replace(adapted(condition), as_null)
     if fields_in(unmatched) or scratch.first_row(select([call("try", cast(unmatched, "BOOLEAN"))]), condition)[0]:
         raise refuse(
             "this condition picks out public rows that no private row matched.",

@@ -55,9 +55,9 @@ def _result(context: Context, aggregate: Node, running: Node) -> Field:
     first = function.expressions[0] if called(function) in _ONE_OF_THE_VALUES and function.expressions else None
     origin = first and field_of(first.this if isinstance(first, exp.Order) else first)
     if not origin:
-        return context.new_field("aggregate", type_of(running))
-    facts = {each: getattr(origin, each) for each in ("source", "column", "known", "declared", "sniffed", "was_enum")}
-    return context.new_field("aggregate", origin.type, soft=bool(origin.known), **facts)
+        return context.field_for("aggregate", aggregate, type_of(running))
+    facts = {each: getattr(origin, each) for each in ("source", "column", "known", "declared", "was_enum")}
+    return context.field_for("aggregate", origin.node, origin.type, soft=bool(origin.known), **facts)
 
 
 def substituted(expression: Node, values: Mapping[Node, Node]) -> Node:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from duckprivate.sql.allowed import COMPARISONS
-from duckprivate.sql.fields import Field, field_of, fields_in, ids, type_of
+from duckprivate.sql.fields import Field, fields_in, ids, type_of
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import (
     matched_keys,
@@ -32,6 +32,7 @@ def joined(
     asof: bool = False,
 ) -> Relation:
     """`side` is '', 'LEFT', 'RIGHT' or 'FULL'. The outputs are those of `left`, then those of `right`."""
+    context.guard.public.noted(left.domain.times(right.domain))
     if side == "RIGHT":
         swapped = joined(context, right, left, on, "LEFT", at_fault)
         split = len(right.outputs)
@@ -169,18 +170,19 @@ def _stays_single(context: Context, rows: Relation, public: Relation, on: Sequen
         return False
     if not isinstance(public.first, exp.Table):
         return False
-    keys = []
-    for condition in (each for each in on if isinstance(each, exp.EQ)):
-        pair = [field for each in condition.iter_expressions() if (field := field_of(each))]
-        own = [field for field in pair if field.id in ids(public.fields)]
-        if len(pair) == 2 and len(own) == 1 and pair[0].type == pair[1].type:
-            keys.append(own[0].node)
-    if not keys:
-        return False
+    own, keys = ids(public.fields), []
+    for condition in (context.guard.condition(each) for each in on if isinstance(each, exp.EQ)):
+        # The public side as it is compared: in another type or letter case, two of its values can be equal.
+        sides = [each for each in condition.iter_expressions() if ids(fields_in(each)) & own]
+        if isinstance(condition, exp.EQ) and len(sides) == 1 and ids(fields_in(*sides)) <= own:
+            keys += sides
+    return bool(keys) and are_distinct(context, public.first, keys)
+
+
+def are_distinct(context: Context, table: Node, keys: Sequence[Node]) -> bool:
+    """Whether no two rows of a public table have the same keys."""
     repeated = exp.Having(this=binary(exp.GT, call("count", number(1)), number(1)))
-    return not context.database.public_rows(
-        changed(select([number(1)], public.first, group=keys, limit=1), having=repeated)
-    )
+    return not context.database.public_rows(changed(select([number(1)], table, group=keys, limit=1), having=repeated))
 
 
 def _with_scores(

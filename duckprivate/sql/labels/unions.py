@@ -43,7 +43,7 @@ def combined(context: Context, node: Node, left: Relation, right: Relation) -> R
         subquery(rows),
         (*fields, *([owner] if owner else [])),
         tuple(Output("", field.column, field.node) for field in fields),
-        union(branches),
+        context.guard.public.noted(union(branches)),
         private=left.private or right.private,
         people=(replace(person, field=owner, aliases=ids([owner])),) if person and owner else (),
     )
@@ -75,13 +75,20 @@ def _aligned(node: Node, left: Relation, right: Relation) -> list[tuple[str, lis
 
 
 def _field(context: Context, label: str, values: list[Node], person: Field | None) -> Field:
-    types = list(dict.fromkeys(type_of(each) for each in values if not isinstance(each, exp.Null))) or ["INTEGER"]
-    type_name = "VARCHAR" if "VARCHAR" in types else types[0] if len(types) == 1 else type_of(call("coalesce", *values))
+    type_name = _stacked_type([context.guard.meant(each) for each in values])
+    # Only a stand-in for the column, from which its field learns how it is read.
+    typed = [each for each in values if type_name != "VARCHAR" or type_of(each) == "VARCHAR"]
+    either = call("coalesce", *typed)
     left, right = map(field_of, values)
-    if not (left and right and len(types) == 1):
-        return context.new_field(label, type_name, column=label)
+    if not (left and right and left.type == right.type):
+        return context.field_for(label, either, type_name, column=label)
     identifies = left.identifies & right.identifies if person else frozenset()
     same = {"known": left.known, "declared": left.declared} if left.declared and left.declared == right.declared else {}
-    return context.new_field(
-        label, type_name, column=label, identifies=identifies, person=person, source=left.source, **same
+    return context.field_for(
+        label, either, type_name, column=label, identifies=identifies, person=person, source=left.source, **same
     )
+
+
+def _stacked_type(values: list[Node]) -> str:
+    types = list(dict.fromkeys(type_of(each) for each in values if not isinstance(each, exp.Null))) or ["INTEGER"]
+    return "VARCHAR" if "VARCHAR" in types else types[0] if len(types) == 1 else type_of(call("coalesce", *values))

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from duckprivate.sql import limits
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import restrict
 from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.labels.scan import numbered
 from duckprivate.sql.labels.scope import Scope
 from duckprivate.sql.labels.select import refuse_regrouping
-from duckprivate.sql.planning.calls import Call
+from duckprivate.sql.planning.calls import Call, with_option
 from duckprivate.sql.planning.cells import Cells
 from duckprivate.sql.planning.plan import Split
 from duckprivate.sql.refusals import refuse
@@ -44,10 +45,14 @@ class Block:
             return Split(self.groups.size, 1, None, free=True)
         limit = call.groups_per_person or (1 if self.relation.person.is_row or not self.groups.table else None)
         if limit is None:
+            # An earlier release's output can give groups, whose number is not known yet.
+            most = groups if len(self.context.resolver.releases) == 1 else limits.GROUPS
             raise refuse(
                 "the result has several groups, and one person could count in all of them.",
                 call.use,
-                "Say in how many groups a person may count. Each group then draws with eps divided by that:",
-                f"{call.function.upper()}(..., groups_per_person := 1)",
+                "Say in how many groups a person may count: their other groups are dropped, and each group draws\n"
+                "with eps divided by that number. Lower it only as far as the most groups that one person is in.\n"
+                "This drops nobody:",
+                with_option(call.use, f"groups_per_person := {most}"),
             )
         return Split(self.groups.size, min(limit, groups), limit if limit < groups else None, free=False)

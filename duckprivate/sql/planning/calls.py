@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from duckprivate.mechanisms.sampler import MECHANISMS, Mechanism
 from duckprivate.sql.constants import Arguments, split
+from duckprivate.sql.dialect import written
 from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.signatures import ALIASES, BEST_MEAN, FILTER, SIGNATURES, is_private_call
 from duckprivate.sql.trees import Node, called
@@ -75,8 +76,7 @@ def _arguments(use: Node, function: str) -> Arguments:
     labels = {label for label, _ in named}
     signature = SIGNATURES[function]
     if positional and isinstance(positional[0], exp.Distinct):
-        advice = "It already counts each person once, or bounds what each adds. Leave DISTINCT out:"
-        raise refuse(f"DISTINCT cannot stand in {function.upper()}.", None, advice, signature.usage(function))
+        raise _distinct(function, positional[0])
     if function in ("private_argmax", "private_argmin") and labels & _MEAN_OPTIONS:
         usage = f"{function.upper()}([candidate,] avg(x), eps, lower := a, upper := b, min_people := m)"
         signature = BEST_MEAN
@@ -87,7 +87,7 @@ def _arguments(use: Node, function: str) -> Arguments:
     else:
         usage = signature.usage(function)
         if signature.takes_candidate and len(positional) <= 2 and positional and is_mean(positional[0]):
-            raise mean_needs_bounds(positional[0])
+            raise mean_needs_bounds(positional[0], function)
     unnamed = [label for label in signature.required if label not in labels]
     has_candidate = signature.takes_candidate and (len(positional) == len(unnamed) + 1 or "candidate" in labels)
     if FILTER in labels and function == "private_winner_score":
@@ -96,16 +96,48 @@ def _arguments(use: Node, function: str) -> Arguments:
     return Arguments(use, ("candidate",) * has_candidate + signature.required, options, usage)
 
 
+def with_option(use: Node, option: str) -> str:
+    """The call as it was written, with one more argument. A FILTER after it is left where it is."""
+    arguments = [each for each in use.expressions if not (type(each) is exp.PropertyEQ and each.this.name == FILTER)]
+    return f"{called(use).upper()}({', '.join([*map(written, arguments), option])})"
+
+
+def _distinct(function: str, distinct: Node) -> Exception:
+    value, *rest = map(written, distinct.expressions)
+    eps = rest[0] if rest else "eps"
+    problem = f"DISTINCT cannot stand in {function.upper()}."
+    if function == "private_mode":
+        advice = "It counts a person once for each distinct value already. Leave DISTINCT out:"
+        return refuse(problem, None, advice, f"PRIVATE_MODE({', '.join([value, *rest])})")
+    if function != "private_count":
+        advice = "A value that several people share is no one person's. To take each person's distinct values once:"
+        return refuse(problem, None, advice, f"FROM (SELECT DISTINCT <the person>, {value} FROM ...)")
+    return refuse(
+        problem,
+        None,
+        f"If {value} is the person, write PRIVATE_COUNT({eps}). Values that several people share cannot be counted.\n"
+        f"If each {value} belongs to one person, add up each person's number of them:",
+        f"SELECT PRIVATE_SUM(n, {eps}, <the most that one person has>)",
+        f"FROM (SELECT count(DISTINCT {value}) AS n FROM ... GROUP BY <the person>)",
+    )
+
+
 def is_mean(node: Node) -> bool:
     return called(node) in ("avg", "mean")
 
 
-def mean_needs_bounds(node: Node) -> Exception:
+def mean_needs_bounds(node: Node, function: str) -> Exception:
+    if function == "private_top_k":
+        advice = (
+            "Only PRIVATE_ARGMAX and PRIVATE_ARGMIN choose by a mean. To rank several, release each with PRIVATE_AVG."
+        )
+        return refuse("one person can move a mean by any amount.", node, advice)
     return refuse(
         "one person can move a mean by any amount.",
         node,
-        "Give the range of the values, and the fewest people that a mean should rest on:",
-        "PRIVATE_ARGMAX(avg(x), eps, lower := 0, upper := 1, min_people := 100)",
+        "In place of the sensitivity, give the range of the values (0 and 1 for a rate), and the fewest people\n"
+        "that a mean should rest on:",
+        f"{function.upper()}({written(node)}, eps, lower := <least>, upper := <greatest>, min_people := 100)",
     )
 
 

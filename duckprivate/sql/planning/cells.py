@@ -11,13 +11,27 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import limits
+from duckprivate.sql.allowed import COMPARISONS
 from duckprivate.sql.dialect import written
-from duckprivate.sql.domain import too_many
-from duckprivate.sql.fields import PERSON, Field, field_of, fields_in, is_number, is_temporal, type_of
+from duckprivate.sql.domain import Domain, Part, too_many
+from duckprivate.sql.fields import (
+    PERSON,
+    Field,
+    exactly,
+    field_of,
+    fields_in,
+    ids,
+    is_number,
+    is_temporal,
+    plain_type,
+    type_of,
+)
 from duckprivate.sql.keys import Key, is_too_fine, key_for
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.grouping import substituted
+from duckprivate.sql.labels.joins import are_distinct
 from duckprivate.sql.labels.relation import Relation
+from duckprivate.sql.letters import matching
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.trees import (
     Node,
@@ -31,6 +45,7 @@ from duckprivate.sql.trees import (
     number,
     select,
     subquery,
+    try_cast,
     window,
 )
 
@@ -86,12 +101,14 @@ def stage_cells(
     """`public` are more values to compute for each cell. If `ranked`, equal candidates share a `rank`."""
     cells, values = _values(context, relation, {**groups.keys, **keys})
     items = [field.node for field in cells.columns.values()]
-    chosen = _over_keys(context, cells, candidate)
+    own = Part(ids(cells.columns.values()), lambda _: subquery(values))
+    domain = context.guard.public.noted(Domain(context.database, (own,)))
+    chosen = _as_plain(context, _over_keys(cells, candidate), domain)
     group = GROUP if groups.table else number(0)
     order = [GROUP] * bool(groups.table) + [chosen] * ranked
     items += [named(index_by([*order, *items]), "cell"), named(group, "group"), named(chosen, "candidate")]
     items += [named(window(call("dense_rank"), order=order), "rank")] * ranked
-    items += [named(_over_keys(context, cells, value), label) for label, value in public.items()]
+    items += [named(context.guard.value(_over_keys(cells, value)), label) for label, value in public.items()]
     same = [binary(exp.NullSafeEQ, cells.columns[key].node, field.node) for key, field in groups.columns.items()]
     table, size = context.database.stage(select(items, values, [join(groups.table, same)] if groups.table else []))
     if size > limits.CANDIDATES:
@@ -123,12 +140,19 @@ class Matched:
 
 
 def match_rows(context: Context, relation: Relation, cells: Cells) -> Matched:
-    on = [
-        context.guard.condition(binary(_equality(key, relation), key.value, cells.columns[expression].node))
-        for expression, key in cells.keys.items()
-    ]
-    same_types = all(type_of(key.value) == cells.columns[each].type for each, key in cells.keys.items())
-    return Matched(relation, cells, tuple(on), relation.one_row_each and same_types and not context.collated)
+    guard, on, is_single = context.guard, [], relation.one_row_each and not context.collated
+    for expression, key in cells.keys.items():
+        assert cells.table
+        cell = cells.columns[expression].node
+        value, other = matching(key.value, cell, guard.public, key.public, select([cell], cells.table))
+        on.append(guard.compared(binary(_equality(key, relation), guard.meant(value), other)))
+        is_single &= isinstance(on[-1], COMPARISONS) and _stay_apart(context, cells.table, cell, on[-1].expression)
+    return Matched(relation, cells, tuple(on), is_single)
+
+
+def _stay_apart(context: Context, table: Node, cell: Node, compared: Node) -> bool:
+    """Whether a key's values still differ in the type and letter case in which rows are compared with them."""
+    return compared == cell or are_distinct(context, select([cell], table, distinct=True), [compared])
 
 
 def _equality(key: Key, relation: Relation) -> type[exp.Binary]:
@@ -139,24 +163,36 @@ def _equality(key: Key, relation: Relation) -> type[exp.Binary]:
 
 
 def _values(context: Context, relation: Relation, keys: Mapping[Node, Key]) -> tuple[Cells, Node]:
-    columns = {each: context.new_field("key", type_of(key.public)) for each, key in keys.items()}
-    values = relation.domain.values({columns[each].id: context.guard.value(key.public) for each, key in keys.items()})
+    public = {each: _as_plain(context, key.public, relation.domain) for each, key in keys.items()}
+    columns = {each: context.new_field("key", type_of(value)) for each, value in public.items()}
+    values = relation.domain.values({columns[each].id: value for each, value in public.items()})
     reasons = relation.domain.reasons(fields_in(*(key.public for key in keys.values())))
     return Cells(None, 0, keys, columns, tuple(reasons)), values
+
+
+def _as_plain(context: Context, public: Node, domain: Domain) -> Node:
+    """A key has the type that plain SQL would give it, unless one of its public values needs the wider one."""
+    value, plain = context.guard.value(public), plain_type(public)
+    if plain == type_of(value) or not is_number(plain):
+        return value
+    own = column("value")
+    changes = [not_null(own), exp.Is(this=call("try", exactly(own, plain)), expression=exp.Null())]
+    misfits = select([number(1)], domain.values({"value": value}), where=changes, limit=1)
+    return value if context.database.public_rows(misfits) else try_cast(value, plain)
 
 
 def index_by(order: Sequence[Node]) -> Node:
     return call("subtract", window(call("row_number"), order=order), number(1))
 
 
-def _over_keys(context: Context, cells: Cells, expression: Node) -> Node:
+def _over_keys(cells: Cells, expression: Node) -> Node:
     if (value := cells.reading(expression)) is None:
         raise refuse(
             "this is neither a key nor inside an aggregate.",
             expression,
             "A candidate, and a factor or offset of a utility, must be public. If this is, add it to GROUP BY.",
         )
-    return context.guard.value(value)
+    return value
 
 
 def private_keys(expressions: Sequence[Node], relation: Relation, role: str) -> PrivacyError:

@@ -8,15 +8,14 @@ from sqlglot import exp
 
 from duckprivate.sql import limits
 from duckprivate.sql.dialect import written
-from duckprivate.sql.fields import decimal_digits, fields_in, is_integer
+from duckprivate.sql.fields import fields_in
 from duckprivate.sql.keys import Key
-from duckprivate.sql.labels.aggregates import require_number
 from duckprivate.sql.labels.filters import aggregates_in
 from duckprivate.sql.labels.grouping import substituted
 from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.labels.select import refuse_regrouping
 from duckprivate.sql.planning.block import Block, Data
-from duckprivate.sql.planning.calls import Call
+from duckprivate.sql.planning.calls import Call, is_mean, mean_needs_bounds
 from duckprivate.sql.planning.cells import CANDIDATE, Matched, match_rows, public_keys, stage_cells
 from duckprivate.sql.planning.plan import (
     BestMean,
@@ -28,11 +27,14 @@ from duckprivate.sql.planning.plan import (
     WinnerScore,
 )
 from duckprivate.sql.planning.shares import best_mean, clipped, public_values
-from duckprivate.sql.planning.utility import PEOPLE, Term, Utility, read_utility, summand
+from duckprivate.sql.planning.unclipped import plan_unclipped, stand_in
+from duckprivate.sql.planning.utility import PEOPLE, Term, read_utility, summand, without_filter
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.trees import Node, call, column, fold, name, tag, unique
 
 ITEM = column("item")
+# Eight billion shares of this size add up to a BIGINT. The number of people must not decide a sum's type.
+_LARGEST_BIGINT_SHARE = 2**30
 
 
 def is_aggregated(data: Data, relation: Relation) -> bool:
@@ -53,27 +55,31 @@ def plan_selection(block: Block, source: Call, data: Data) -> Selection:
         raise refuse(
             "the utility is no aggregate of the private rows.",
             utility,
-            "A single row's value is one person's secret. Add the rows up, and group by the candidate:",
-            "SELECT PRIVATE_ARGMAX(sum(x), eps, sensitivity) FROM ... GROUP BY candidate",
+            "A single row's value is one person's secret, so the row with the best one cannot be released.\n"
+            "To choose by each candidate's total, GROUP BY the candidate, and write in its place:",
+            f"sum({written(utility)})",
         )
+    if is_clipped and not source.of_mean and is_mean(without_filter(utility)[0]):
+        raise mean_needs_bounds(utility, source.function)
     chosen = _chosen(block, source, data)
     if source.of_mean and not relation.private:
         relation = block.people(source)
     terms = read_utility(utility) if is_clipped and not source.of_mean else None
     keys = public_keys(_cell_keys(block, data, list(chosen.values())), relation, "candidates")
-    rows, ranked = candidate_rows(block, relation, keys, chosen, terms)
+    public = public_values(terms) if terms else stand_in(source, utility) if relation.private else {}
+    rows, ranked = candidate_rows(block, relation, keys, chosen, public)
     scores: Clipped | BestMean | Unclipped
     if source.of_mean:
         scores = best_mean(block.context, source, utility, rows)
     elif terms:
         scores = clipped(block.context, source, terms, source.arguments.positive("sensitivity"), rows, source.monotonic)
     else:
-        scores = _unclipped(block, source, utility, rows)
+        scores = plan_unclipped(block.context, source, utility, rows)
     return selection(block, source, rows, scores, ranked)
 
 
 def plan_mode(block: Block, source: Call, value: Node, key: Key) -> Selection:
-    rows, ranked = candidate_rows(block, block.people(source), {value: key}, {"value": value}, PEOPLE)
+    rows, ranked = candidate_rows(block, block.people(source), {value: key}, {"value": value}, {})
     scores = clipped(block.context, source, PEOPLE, Fraction(1), rows, monotonic=True)
     return replace(selection(block, source, rows, scores, ranked), mechanism="permute_and_flip", monotonic=True)
 
@@ -112,13 +118,12 @@ def candidate_rows(
     relation: Relation,
     keys: Mapping[Node, Key],
     chosen: Mapping[str, Node],
-    utility: Utility | None,
+    public: Mapping[str, Node],
 ) -> tuple[Matched, bool]:
     """The rows beside their cells, and whether several cells can be one candidate."""
     members = [exp.PropertyEQ(this=name(label), expression=value) for label, value in chosen.items()]
     candidate = exp.Struct(expressions=members) if len(members) > 1 else members[0].expression
     ranked = not all(key in chosen.values() or key in block.groups.keys for key in keys)
-    public = public_values(utility) if utility else {}
     cells = stage_cells(block.context, relation, block.groups, keys, candidate, public, ranked)
     return match_rows(block.context, relation, cells), ranked
 
@@ -166,25 +171,6 @@ def _cell_keys(block: Block, data: Data, chosen: Sequence[Node]) -> list[Node]:
     return unique([*keys, *(each for each in chosen if not (keys and is_determined(each, keys)))])
 
 
-def _unclipped(block: Block, source: Call, utility: Node, rows: Matched) -> Unclipped:
-    aggregated = bool(aggregates_in(utility))
-    own_type = require_number(utility, utility)
-    type_name = (
-        "HUGEINT"
-        if is_integer(own_type) and own_type != "UHUGEINT"
-        else own_type
-        if decimal_digits(own_type)
-        else "DOUBLE"
-    )
-    if aggregated:
-        kept = {each: each for each in aggregates_in(utility)}
-        score = substituted(utility, {**{key: field.node for key, field in rows.cells.columns.items()}, **kept})
-    else:
-        score = block.context.guard.value(utility)
-    missing = source.arguments.number("missing_score") if "missing_score" in source.arguments else None
-    return Unclipped(score, type_name, aggregated, source.arguments.positive("sensitivity"), missing)
-
-
 def plan_total(block: Block, source: Call, data: Data) -> Total:
     rows = match_rows(block.context, block.people(source), block.groups)
     if source.function == "private_count":
@@ -195,7 +181,8 @@ def plan_total(block: Block, source: Call, data: Data) -> Total:
     else:
         term = Term((summand(call("sum", data["x"])),))
         scores = clipped(block.context, source, term, source.arguments.positive("sensitivity"), rows, monotonic=False)
-        type_name = "BIGINT" if term.summands[0].whole and scores.per_unit == 1 else "DOUBLE"
+        is_whole = term.summands[0].whole and scores.per_unit == 1 and scores.sensitivity.denominator == 1
+        type_name = "DOUBLE" if not is_whole else "BIGINT" if scores.sensitivity <= _LARGEST_BIGINT_SHARE else "HUGEINT"
     return Total(source, block.split(source), rows, Decoding(ITEM, type_name), scores)
 
 

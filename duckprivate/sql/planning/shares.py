@@ -10,6 +10,7 @@ from fractions import Fraction
 from sqlglot import exp
 
 from duckprivate.sql.fields import is_integer, type_of
+from duckprivate.sql.guard import Guard
 from duckprivate.sql.labels.aggregates import require_number
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import aggregates_in, refuse_picking_unmatched
@@ -85,7 +86,9 @@ def _steps_per_unit(source: Call, utility: Utility, sensitivity: Fraction) -> Fr
         return Fraction(1)
     if sensitivity < Fraction(1, 10**250):
         raise refuse("the sensitivity is too small.", source.use, "Multiply it and the utility by one number.")
-    return Fraction(2) ** (sensitivity.denominator.bit_length() - sensitivity.numerator.bit_length() + 1) * STEPS
+    steps = Fraction(2) ** (sensitivity.denominator.bit_length() - sensitivity.numerator.bit_length() + 1) * STEPS
+    # A whole value stays exact in any column, for as long as a DOUBLE holds it.
+    return max(steps, Fraction(1)) if sensitivity <= 2**53 else steps
 
 
 def _contribution(
@@ -94,13 +97,13 @@ def _contribution(
     guard, argument, constant = context.guard, summand.argument, None
     scale = binary(exp.Mul, factor, double(float(per_unit))) if factor else double(float(per_unit))
     if summand.kind == "sum" and argument:
-        is_small = type_of(argument) in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN")
-        as_is = is_small and per_unit == 1 and not factor
-        steps = (
-            guard.cast(argument, "BIGINT")
-            if as_is
-            else in_steps(binary(exp.Mul, guard.cast(argument, "DOUBLE"), scale))
-        )
+        is_exact = summand.whole and per_unit == 1 and not factor
+        if is_exact and type_of(guard.value(argument)) in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN"):
+            steps = guard.cast(argument, "BIGINT")
+        elif is_exact:
+            steps = in_steps(_as_double(guard, argument), guard.cast(argument, "BIGINT"))
+        else:
+            steps = in_steps(binary(exp.Mul, _as_double(guard, argument), scale))
     elif factor:
         steps = in_steps(scale)
     else:
@@ -110,6 +113,13 @@ def _contribution(
     return Contribution(summand.kind, steps, tuple(counted(context, rows, summand.conditions)), key, constant)
 
 
+def _as_double(guard: Guard, value: Node) -> Node:
+    """A product that needs a wider type is several times quicker in DOUBLEs, and differs by far less than a step."""
+    if type(value) is exp.Mul and type_of(guard.value(value)) != type_of(value):
+        return binary(exp.Mul, guard.cast(value.this, "DOUBLE"), guard.cast(value.expression, "DOUBLE"))
+    return guard.cast(value, "DOUBLE")
+
+
 def counted(context: Context, rows: Matched, conditions: Sequence[Node]) -> list[Node]:
     for condition in conditions:
         refuse_picking_unmatched(rows.relation, condition)
@@ -117,8 +127,11 @@ def counted(context: Context, rows: Matched, conditions: Sequence[Node]) -> list
     return [context.guard.condition(each) for each in conditions if each not in known]
 
 
-def in_steps(value: Node) -> Node:
-    """A DOUBLE as the nearest BIGINT. NaN becomes NULL, and what is too large stops at the end."""
+def in_steps(value: Node, exact: Node | None = None) -> Node:
+    """A DOUBLE as the nearest BIGINT. NaN becomes NULL, and what is too large stops at the end.
+
+    `exact` is the same value as a BIGINT, or NULL if it is too large.
+    """
     beyond = exp.Case(
         ifs=[
             exp.If(this=call("isnan", value), true=exp.Null()),
@@ -126,7 +139,7 @@ def in_steps(value: Node) -> Node:
             exp.If(this=binary(exp.LT, value, number(0)), true=number(-_LARGEST)),
         ]
     )
-    return call("coalesce", try_cast(value, "BIGINT"), beyond)
+    return call("coalesce", exact or try_cast(value, "BIGINT"), beyond)
 
 
 def _sign(context: Context, rows: Matched, factors: Sequence[Node | None]) -> int:
@@ -162,7 +175,7 @@ def best_mean(context: Context, source: Call, utility: Node, rows: Matched) -> B
     lower, upper = source.arguments.number("lower"), source.arguments.number("upper")
     if not Fraction(1, 10**250) < upper - lower < 10**250:
         raise source.arguments.wrong("lower must be below upper.", source.use)
-    above = binary(exp.Sub, context.guard.cast(arguments[0], "DOUBLE"), double(float(lower)))
+    above = binary(exp.Sub, _as_double(context.guard, arguments[0]), double(float(lower)))
     position = in_steps(binary(exp.Mul, above, double(float(STEPS / (upper - lower)))))
     if guarded := counted(context, rows, conditions):
         position = case(all_of(guarded), position)

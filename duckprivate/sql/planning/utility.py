@@ -14,7 +14,6 @@ from duckprivate.errors import PrivacyError
 from duckprivate.sql.fields import PERSON, decimal_digits, field_of, is_float, is_integer, type_of
 from duckprivate.sql.labels.aggregates import require_number
 from duckprivate.sql.labels.filters import aggregates_in, is_aggregate
-from duckprivate.sql.planning.calls import is_mean, mean_needs_bounds
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.trees import Node, binary, called, cast, conjuncts, not_null, number, tagged
 
@@ -134,8 +133,6 @@ def without_filter(node: Node) -> tuple[Node, tuple[Node, ...]]:
 def summand(node: Node) -> Summand:
     aggregate, conditions = without_filter(node)
     function = called(aggregate)
-    if is_mean(aggregate):
-        raise mean_needs_bounds(node)
     if function not in ("count", "count_if", "countif", "sum") or len(aggregate.expressions) != 1:
         raise _unenforceable(node)
     [argument] = aggregate.expressions
@@ -167,8 +164,8 @@ def _distinct(node: Node, function: str, distinct: Node, conditions: tuple[Node,
         raise refuse(
             "DISTINCT is over something other than the person.",
             node,
-            "A value that several people share is no one person's share. Count people, with\n"
-            "count(DISTINCT the privacy unit), or rows, with count(*).",
+            "A value that several people share is no one person's share. If each belongs to one person, count\n"
+            "them in a subquery that is grouped by the person too, and take the sum of those counts.",
         )
     if PERSON in field.identifies:
         return Summand("people", conditions=(*conditions, not_null(value)))
@@ -183,5 +180,5 @@ def _unenforceable(node: Node) -> PrivacyError:
         "each times a public factor, and may wrap that in -, abs, least or greatest. For example:",
         "price * count(*) - 10",
         "-abs(count(*) FILTER (WHERE a) - count(*) FILTER (WHERE b))",
-        "avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate or a ratio",
+        "avg(x), eps, lower := 0, upper := 1, min_people := 100     -- for a rate; a mean needs its own range",
     )

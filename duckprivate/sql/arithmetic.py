@@ -1,0 +1,76 @@
+"""Rewrite an expression so that it gives the right number on every row.
+
+A step that throws on a private row gives NULL, so an overflow would silently drop the row: `widening` prevents that.
+A number whose type was guessed is always a DOUBLE: the rules here make it behave as the whole number that it may be.
+The rewriting depends on types alone, never on a row.
+"""
+
+from sqlglot import exp
+
+from duckprivate.sql.fields import (
+    exactly,
+    field_of,
+    is_integer,
+    is_whole_double,
+    operands,
+    plain_type,
+    type_of,
+    with_integer_arguments,
+    with_operands,
+)
+from duckprivate.sql.trees import Node, binary, call, called, case, cast, name, not_null, number
+from duckprivate.sql.widening import widened
+
+_JOIN_TEXT = frozenset({"concat", "concat_ws", "array_to_string"})
+# Their result depends on how many bits their argument has.
+_READ_BITS = frozenset({"hash", "hex", "to_hex", "bit_count"})
+
+
+def adapted(expression: Node) -> Node:
+    """The expression as it must run. Its type can be wider than `type_of(expression)`."""
+    return _adapted(expression, widens=True)[0]
+
+
+def as_text(original: Node, value: Node) -> Node:
+    """`value` is `original`, adapted, and is about to become text. A whole number is '20', and not '20.0'."""
+    if type_of(original) == "DOUBLE[]" and is_integer(plain_type(original).removesuffix("[]")):
+        item = name("whole item")
+        return call("list_transform", value, exp.Lambda(this=_whole_text(item), expressions=[item], colon=True))
+    return _whole_text(value) if is_whole_double(original) else value
+
+
+def _whole_text(value: Node) -> Node:
+    return call("coalesce", cast(exactly(value, "BIGINT"), "VARCHAR"), cast(value, "VARCHAR"))
+
+
+def _adapted(original: Node, widens: bool) -> tuple[Node, bool]:
+    """The new node, and whether any type within it differs from plain SQL's."""
+    if field := field_of(original):
+        return original, field.type != field.plain_type
+    before = operands(original)
+    # Within TRY, the query has asked for NULL in place of an overflow.
+    results = [_adapted(each, widens and called(original) != "try") for each in before]
+    node = with_operands(original, [value for value, _ in results])
+    if differs := any(flag for _, flag in results):
+        node = _as_on_plain_types(original, node, before)
+    result = widened(node) if widens and before else node
+    return result, differs or result is not node
+
+
+def _as_on_plain_types(original: Node, node: Node, before: list[Node]) -> Node:
+    function = called(node)
+    if (type(node) in (exp.IntDiv, exp.Mod) or function in ("divide", "mod")) and is_whole_double(original):
+        dividend, divisor = node.expressions or (node.this, node.expression)
+        divisor = call("nullif", divisor, number(0))
+        if type(node) is exp.Mod or function == "mod":
+            return binary(exp.Mod, dividend, divisor)
+        return call("trunc", binary(exp.Div, dividend, divisor))
+    if function in _JOIN_TEXT or (isinstance(node, exp.Cast | exp.DPipe) and type_of(original) == "VARCHAR"):
+        return with_operands(node, [as_text(*pair) for pair in zip(before, operands(node))])
+    node = with_integer_arguments(node, before)
+    if (function in _READ_BITS or type(node) is exp.BitwiseNot) and len(before) == 1:
+        [value], plain = operands(node), plain_type(before[0])
+        if is_integer(plain) and plain != type_of(value):
+            narrow = exactly(value, plain)
+            return case(not_null(narrow), with_operands(node, [narrow]), node)
+    return node

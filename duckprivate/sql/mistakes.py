@@ -142,8 +142,9 @@ def _named(node: Node) -> Node:
     """A column of USING was never written out, so it has no name to quote."""
 
     def rule(part: Node) -> Node | None:
-        field = field_of(part)
-        return part if tag(part, "written") else field and tagged(part, written=exp.column(field.column or field.id))
+        if tag(part, "written"):
+            return part
+        return tagged(part, written=exp.column(field.column or field.id)) if (field := field_of(part)) else None
 
     return replace(node, rule)
 

@@ -52,6 +52,7 @@ _SMALL = frozenset(
     """year isoyear quarter month week weekofyear day dayofmonth dayofweek weekday isodow dayofyear minute second
     decade century length len strlen char_length array_length strpos instr""".split()
 )
+_FLOAT_DIGITS = 15  # before the point: a strict cast of a float keeps at least so many
 _SUMMED_DIGITS = 28  # ten billion values of this size add up within 38 digits
 
 
@@ -173,7 +174,7 @@ def _ends(step: str, spans: list[Span], result: str) -> tuple[Fraction, Fraction
 def _wide_cast(node: Node) -> Node:
     """A strict cast to a type that is too small for some values still rounds, but keeps their size."""
     target, source = _result_type(node), _span(node.this)
-    if not _room(target):
+    if not (room := _room(target)):
         return node
     if source:
         if not source.fits(target):
@@ -181,8 +182,9 @@ def _wide_cast(node: Node) -> Node:
         unit = Fraction(1, 10 ** _scale(target))
         low, high = math.floor(source.low / unit) * unit, math.ceil(source.high / unit) * unit
         return tagged(node, span=Span(_result_type(node), low, high))
-    if is_float(type_of(node.this)) and (room := _room(target)) and room.size < 10**15:
-        return cast(node.this, _wider(replace(room, low=Fraction(-(10**15)), high=Fraction(10**15)), target))
+    if is_float(type_of(node.this)) and room.size < 10**_FLOAT_DIGITS:
+        digits = min(max(_FLOAT_DIGITS + _scale(target), 18), 37)
+        return cast(node.this, "BIGINT" if is_integer(target) else f"DECIMAL({digits},{_scale(target)})")
     return node
 
 

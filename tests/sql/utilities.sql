@@ -320,7 +320,7 @@ gout | 0
 2
 
 === With no rows, trusted counts and sums are 0 within their formula
-SELECT PRIVATE_ARGMIN(sum(d.cost) FILTER (d.year = 2025) + count(*) / 2 - c.weight, 2, 1, trust_sensitivity := true)
+SELECT PRIVATE_ARGMIN(c.name, sum(d.cost) FILTER (d.year = 2025) + count(*) / 2 - c.weight, 2, 1, trust_sensitivity := true)
 FROM conditions c JOIN diagnoses d USING (code) WHERE d.patient_id > 1 GROUP BY c.name, c.weight;
 --- scores
 asthma | -2

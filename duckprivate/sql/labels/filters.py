@@ -51,7 +51,7 @@ def restrict(context: Context, relation: Relation, conditions: Sequence[Node]) -
         relation,
         people=people,
         filters=(*relation.filters, *running(context, conditions, proofs)),
-        domain=relation.domain.where(on_domain(context, conditions, relation.domain)),
+        domain=relation.domain.where(on_domain(context, conditions, relation.domain), conditions),
     )
     return matched_keys(relation, conditions)
 

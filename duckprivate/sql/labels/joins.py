@@ -54,7 +54,7 @@ def joined(
     result = _rows(context, left, right, on, side, at_fault, asof)
     public = on_domain(context, on, result.domain)
     if not side:
-        return replace(result, domain=result.domain.where(public))
+        return replace(result, domain=result.domain.where(public, on))
     public = _firm(public)
     exact = len(public) == len(on) and not (asof or right.private or (side == "FULL" and left.private))
     return replace(result, domain=left.domain.outer(right.domain, public, full=side == "FULL", exact=exact))

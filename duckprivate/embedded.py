@@ -18,6 +18,7 @@ from sqlglot import exp
 from duckprivate import preview
 from duckprivate.dispatch import COMMANDS, kind_of, run_statement
 from duckprivate.embedded_macros import MACROS, NOT_GIVEN, PARAMETERS, SETTINGS, TABLES
+from duckprivate.embedded_rows import CallersView, changed_blocks
 from duckprivate.engines import Engine
 from duckprivate.errors import InternalError, PrivacyError
 from duckprivate.home import Home
@@ -38,11 +39,10 @@ Request = dict[str, Any]  # as `embedded_macros` writes it
 _DECLARED = [("declaration", "VARCHAR")]
 _EXPLAINED = [("explain_key", "VARCHAR"), ("explain_value", "VARCHAR")]
 _UNSEEN = (
-    "This statement runs on a connection of its own. It sees no temporary table, no DataFrame and nothing\n"
-    "uncommitted. Store the rows in the database and commit, or use duckprivate.connect()."
+    "This statement runs on a connection of its own. It sees no temporary table, no DataFrame and no table\n"
+    "whose creation is uncommitted. Store the rows in the database and commit, or use duckprivate.connect()."
 )
 
-# No table of the user's is in this query, so its plan shows no count of private rows.
 _RESULT = """
 SELECT {columns} FROM (
     SELECT unnest(CAST(CASE WHEN answer.refusal IS NULL THEN answer.rows
@@ -52,7 +52,8 @@ SELECT {columns} FROM (
         'connection': system.main.current_connection_id(),
         'query': system.main.current_query_id(),
         'tables': ({tables}),
-        'macros': ({macros})
+        'macros': ({macros}),
+        'rows': system.main.list_value({rows})
     }})) AS JSON) AS STRUCT(refusal VARCHAR, rows VARCHAR[][])) AS answer))
 """
 
@@ -71,7 +72,7 @@ class Embedded:
         """The SQL that stands for the request. If it is refused, binding that SQL fails with the reason."""
         try:
             with room_to_nest():
-                columns = self._columns(json.loads(request))
+                columns, rows = self._columns(json.loads(request))
         except Exception as error:
             return f"FROM system.main.query(system.main.error({render(text(_message(error)))}))"
         cells = (call("list_extract", column("cells"), number(index + 1)) for index in range(len(columns)))
@@ -81,6 +82,7 @@ class Embedded:
             execute=self._execute_as,
             request=render(text(request)),
             tables=TABLES,
+            rows=", ".join(f"system.main.to_json({each})" for each in rows),
             macros="NULL" if json.loads(request)["function"] in REPORTS else MACROS,
         )
 
@@ -88,6 +90,9 @@ class Embedded:
         """DuckDB may evaluate a call many times within one query. They all get the first answer."""
         caller = json.loads(message)
         with self._lock:
+            if "compare" in caller:
+                with closing(self._cursor()) as engine:
+                    return json.dumps(changed_blocks(caller, engine))
             query, answers = self._latest.get(caller["connection"], (None, {}))
             if query != caller["query"]:
                 answers = {}
@@ -96,7 +101,8 @@ class Embedded:
                 answers[caller["request"]] = self._answer(json.loads(caller["request"]), caller)
             return answers[caller["request"]]
 
-    def _columns(self, request: Request) -> list[tuple[str, str]]:
+    def _columns(self, request: Request) -> tuple[list[tuple[str, str]], list[str]]:
+        """The result's columns, and the expressions by which the caller hands over its rows."""
         function = request["function"]
         if function in FUNCTIONS:
             raise refuse(
@@ -108,11 +114,12 @@ class Embedded:
         if not PARAMETERS[function] and _given(request):
             raise PrivacyError(f"{function} takes no arguments.")
         if function in COMMANDS:
-            return preview.COLUMNS if function == "privacy_preview" else _DECLARED
+            return preview.COLUMNS if function == "privacy_preview" else _DECLARED, []
         with self._session(request) as engine:
             if function in REPORTS:
-                return list(REPORTS[function](self._home.ledger).columns)
-            return _release_columns(_statement(request), engine, self._home)
+                return list(REPORTS[function](self._home.ledger).columns), []
+            view = CallersView(engine)
+            return _release_columns(_statement(request), view, self._home), view.hand_overs(self._execute_as)
 
     def _answer(self, request: Request, caller: dict[str, Any]) -> str:
         try:
@@ -121,8 +128,11 @@ class Embedded:
                     rows = report(self._home.verified(engine)).values
                 else:
                     engine.hidden = _hidden(caller, engine)
-                    deliver = partial(_as_text, engine)
-                    rows = run_statement(_statement(request), None, engine, self._home, deliver, _never)
+                    view = CallersView(engine)
+                    with view.reading(caller["rows"]):
+                        rows = run_statement(
+                            _statement(request), None, view, self._home, partial(_as_text, view), _never
+                        )
         except Exception as error:
             return json.dumps({"refusal": _message(error), "rows": None})
         return json.dumps({"refusal": None, "rows": rows})
@@ -223,6 +233,8 @@ def _message(error: Exception) -> str:
         return f"PrivacyError: {error}\n{_UNSEEN}"
     if isinstance(error, PrivacyError):
         return f"{type(error).__name__}: {error}"
+    if isinstance(error, duckdb.InterruptException):
+        return str(error)
     if isinstance(error, duckdb.Error):
         return f"PrivacyError: {error}"
     return f"InternalError: duckprivate failed with {type(error).__name__}: {error}"

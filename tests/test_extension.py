@@ -8,7 +8,9 @@ import os
 import subprocess
 import sys
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pexpect
@@ -16,6 +18,7 @@ import pytest
 
 import duckprivate
 from duckprivate.extension import init_file
+from duckprivate.policy.ledger import Ledger
 from tests.test_register import BEST, CALLS, NOISY, SET_UP, VALUES, WORST, rows, spent, wrapped
 
 pytestmark = pytest.mark.xdist_group("extension")
@@ -169,6 +172,25 @@ def test_in_a_terminal(database):
     assert spent_in(database) == 100
 
 
+def test_ctrl_c_stops_a_release_and_the_shell_goes_on(database):
+    endless = "CREATE VIEW endless AS SELECT i % 9 AS person FROM range(1000000000000) t(i)"
+    with duckprivate.connect(database) as con:
+        rows(con, f"{endless.replace('1000000000000', '9')}; CALL declare_private('endless', privacy_unit := 'person')")
+        rows(con, endless.replace("CREATE", "CREATE OR REPLACE"))
+    arguments = ["-unsigned", "-init", str(init_file()), "-csv", str(database)]
+    with pexpect.spawn(str(DUCKDB), arguments, env={**os.environ, "TERM": "dumb"}, timeout=30) as terminal:
+        terminal.sendline(f"FROM {wrapped('SELECT PRIVATE_COUNT(1) FROM endless')};")
+        with closing(Ledger(f"{database}.privacy")) as ledger:
+            assert any(time.sleep(0.05) or ledger.balance().spent.eps for _ in range(600))
+        terminal.sendintr()
+        terminal.expect("(?i)interrupt")
+        terminal.sendline(f"SELECT 'won by ' || winner AS result FROM {wrapped(BEST)};")
+        terminal.expect("won by d")
+        terminal.sendline(".quit")
+        terminal.expect(pexpect.EOF)
+    assert spent_in(database) == 101
+
+
 def broken(module, folder):
     (folder / f"{module}.py").write_text("raise ImportError('broken on purpose')")
     return {"PYTHONPATH": str(folder)}
@@ -231,3 +253,9 @@ def test_a_cache_that_cannot_be_written_is_named(empty_cache):
     empty_cache.write_text("a file")
     with pytest.raises(duckprivate.PrivacyError, match="XDG_CACHE_HOME"):
         init_file()
+
+
+def test_a_release_reads_the_open_transactions_rows(database):
+    count = f"FROM {wrapped('SELECT PRIVATE_COUNT(100) FROM votes WHERE stars = 7')};"
+    script = f"BEGIN; UPDATE votes SET stars = 0 WHERE person > 3; {count} {count} ROLLBACK; {count}"
+    assert shell(script, "-bail", database)[::2] == ([[3], [3], [103]], 0)

@@ -240,9 +240,9 @@ def test_looking_at_the_outer_query_is_free_and_shows_no_private_count(either):
     def plan():
         return rows(either, f"EXPLAIN FROM {wrapped(BEST)}")
 
-    before = plan()
+    before = plan(), either.sql(f"/* a plan */ EXPLAIN FROM {wrapped(BEST)}").fetchall()
     rows(either, "INSERT INTO votes SELECT 1000 + i, 'a', 1 FROM range(777) AS t(i)")
-    assert plan() == before
+    assert (plan(), plan()) == before
     assert rows(either, f"DESCRIBE FROM {wrapped(BEST)}")[0][:2] == ("winner", "VARCHAR")
     assert spent(either) == 0
 
@@ -252,12 +252,56 @@ def test_an_explained_declaration_changes_nothing(plain):
     assert rows(plain, "SELECT total FROM privacy_budget()") == [(100000,)]
 
 
-def test_a_release_reads_committed_rows_and_stored_macros(plain):
-    rows(plain, "CREATE MACRO is_liked(x) AS x > 5; BEGIN; DELETE FROM votes WHERE person > 3")
-    query = "SELECT PRIVATE_COUNT(100) FROM votes WHERE is_liked(stars)"
-    assert released(plain, query) == [(103,)]
-    plain.commit()
-    assert released(plain, query) == [(3,)]
+@pytest.mark.parametrize(
+    ("change", "people"),
+    [
+        ("DELETE FROM votes WHERE person > 3", 3),
+        ("DELETE FROM votes WHERE person = 999", 103),
+        ("TRUNCATE votes", 0),
+        ("INSERT INTO votes VALUES (200, 'it''s \\ \"é', 9)", 104),
+        ("UPDATE votes SET stars = NULL WHERE person <= 3", 100),
+        ("DELETE FROM votes WHERE person = 1; INSERT INTO votes VALUES (1, 'b', 0)", 102),
+    ],
+)
+def test_a_release_reads_the_open_transactions_rows_and_stored_macros(either, change, people):
+    rows(either, "CREATE MACRO is_liked(x) AS x > 5; CREATE VIEW ballots AS FROM votes")
+    rows(either, f"BEGIN; {change}")
+    query = "SELECT PRIVATE_COUNT(100) FROM {0} WHERE is_liked({0}.stars)"
+    assert released(either, query.format("votes")) == [(people,)]
+    assert either.sql(f"/**/ FROM /**/ {wrapped(query.format('votes'))} /**/ explain").fetchall() == [(people,)]
+    rows(either, f"CREATE TABLE stored AS FROM {wrapped(query.format('ballots'))}")
+    assert rows(either, "FROM stored") == [(people,)]
+    either.rollback()
+    assert released(either, query.format("votes")) == [(103,)]
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM votes WHERE person < 9", "UPDATE votes SET stars = 0"])
+def test_a_release_keeps_to_the_snapshot_of_the_open_transaction(path, change):
+    with registered(path) as con:
+        rows(con, "BEGIN; FROM votes")
+        rows(con.cursor(), change)
+        assert released(con, "SELECT PRIVATE_COUNT(100) FROM votes WHERE stars = 7") == [(103,)]
+
+
+def test_unchanged_blocks_of_a_long_table_join_the_changed_ones(plain):
+    rows(plain, "INSERT INTO votes SELECT 1000 + i, 'a', 1 FROM range(30000) t(i)")
+    rows(plain, "BEGIN; DELETE FROM votes WHERE person BETWEEN 5000 AND 21999; INSERT INTO votes VALUES (-1, 'a', 1)")
+    assert released(plain, "SELECT PRIVATE_COUNT(100) FROM votes WHERE stars = 1") == [(13001,)]
+
+
+def test_uncommitted_rows_keep_their_values_and_their_collation(plain):
+    items = ", ".join(f"{value} AS c{index}" for index, value in enumerate(VALUES[:-1]))
+    same = " AND ".join(f"c{index} IS NOT DISTINCT FROM {value}" for index, value in enumerate(VALUES[:-2]))
+    rows(plain, f"CREATE TABLE odd AS SELECT 'a' COLLATE nocase AS rowid, {items}")
+    rows(plain, "CALL declare_private('odd', privacy_unit := 'c4')")
+    rows(plain, f"BEGIN; DELETE FROM odd; INSERT INTO odd SELECT 'B', {items}")
+    assert released(plain, f"SELECT PRIVATE_COUNT(100) FROM odd WHERE odd.rowid = 'b' AND {same}") == [(1,)]
+
+
+def test_an_uncommitted_change_to_a_public_table_is_refused(plain):
+    rows(plain, "BEGIN; INSERT INTO items VALUES ('e', 0)")
+    with pytest.raises(duckdb.Error, match="has changed"):
+        released(plain, BEST)
 
 
 def test_explain_and_describe_inside_are_free(plain, ours):

@@ -18,19 +18,21 @@ class CApiEngine:
 
     hidden: frozenset[tuple[str, str, str]] = frozenset()
 
-    def __init__(self, api: Api, idle: list[c_void_p]) -> None:
+    def __init__(self, api: Api, idle: list[c_void_p], stops_on_ctrl_c: bool = False) -> None:
         self._api = api
         self._idle = idle
         try:
             self._connection = idle.pop()
         except IndexError:
             raise duckdb.ConnectionException("the extension has no connection left. Start the shell again.") from None
+        self._is_watched = stops_on_ctrl_c and api.ctrl_c.watch(api.interrupt, self._connection)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return [row for batch in self.batches(sql) for row in zip(*(each.to_pylist() for each in batch.columns))]
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         api, result = self._api, Result()
+        self._stop_if_asked()
         try:
             if api.query(self._connection, _encoded(sql), byref(result)):
                 raise _error(api.result_error(byref(result)))
@@ -44,6 +46,9 @@ class CApiEngine:
             # A failure part of the way through looks like the end of the rows.
             if message := api.result_error(byref(result)):
                 raise _error(message)
+        except duckdb.Error:
+            self._stop_if_asked()
+            raise
         finally:
             api.destroy_result(byref(result))
 
@@ -59,10 +64,19 @@ class CApiEngine:
         return CApiEngine(self._api, self._idle)
 
     def close(self) -> None:
+        if self._is_watched:
+            self._api.ctrl_c.unwatch()
+            self._is_watched = False
         for statement in ("ROLLBACK", "RESET search_path"):
             with suppress(duckdb.Error):
                 self.rows(statement)
         self._idle.append(self._connection)
+
+    def _stop_if_asked(self) -> None:
+        """Once for each Ctrl-C, so that the cleaning up can run."""
+        if self._is_watched and self._api.ctrl_c.pressed[0]:
+            self._api.ctrl_c.pressed[0] = 0
+            raise duckdb.InterruptException("Interrupted!") from None
 
     def _schema(self, result: Result, options: c_void_p) -> pa.Schema:
         api, schema = self._api, _ARROW_STRUCT()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_char_p, c_int, c_uint64, c_void_p, cast
+from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_bool, c_char_p, c_int, c_uint64, c_void_p, cast
 from typing import Any
 
 VERSION = "v1.5.6"  # of the table of functions, which later releases of DuckDB keep
@@ -24,9 +24,16 @@ class Access(Structure):
     )
 
 
+class CtrlC(Structure):
+    """What the loader offers, so that Ctrl-C reaches a connection of ours. `pressed` is set until Python clears it."""
+
+    _fields_ = (("watch", CFUNCTYPE(c_bool, _P, _P)), ("unwatch", CFUNCTYPE(None)), ("pressed", POINTER(c_int)))
+
+
 # Each function's place in the table, its result, and its parameters.
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "connect": (3, c_int, _P, _P),
+    "interrupt": (4, None, _P),
     "disconnect": (6, None, _P),
     "query": (13, c_int, _P, _TEXT, _P),
     "destroy_result": (14, None, _P),
@@ -68,7 +75,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 class Api:
     """Each function is an attribute, without its `duckdb_`. They release the GIL while they run."""
 
-    def __init__(self, table: int) -> None:
+    def __init__(self, table: int, ctrl_c: CtrlC) -> None:
+        self.ctrl_c = ctrl_c
         # The table lasts only while the extension loads, so its entries are copied now.
         addresses = cast(table, POINTER(_P))
         for function, (slot, *signature) in _FUNCTIONS.items():

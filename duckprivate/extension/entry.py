@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from ctypes import CFUNCTYPE, byref, c_uint32, c_void_p, string_at
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from duckprivate.extension.api import VERSION, Access, Api, owned
+from duckprivate.extension.api import VERSION, Access, Api, CtrlC, owned
 
 if TYPE_CHECKING:
     from duckprivate.embedded import Embedded
@@ -20,11 +20,11 @@ _STRING_BYTES = 16
 _callbacks: list[object] = []
 
 
-def load(info: int, access: int) -> None:
+def load(info: int, access: int, ctrl_c: int) -> None:
     granted = Access.from_address(access)
     if not (table := granted.get_api(info, VERSION.encode())):
         raise RuntimeError(f"this DuckDB has no C API {VERSION}.")
-    Extension(Api(table), granted.get_database(info)[0])
+    Extension(Api(table, CtrlC.from_address(ctrl_c)), granted.get_database(info)[0])
 
 
 class Extension:
@@ -51,7 +51,9 @@ class Extension:
         from duckprivate.home import Home
 
         with closing(CApiEngine(self._api, self._idle)) as engine:
-            return Embedded(engine.cursor, Home(engine, self._ledger), EXECUTE)
+            return Embedded(
+                partial(CApiEngine, self._api, self._idle, stops_on_ctrl_c=True), Home(engine, self._ledger), EXECUTE
+            )
 
     def _use_ledger(self, path: str) -> str:
         self._ledger = path or None

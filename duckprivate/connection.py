@@ -20,12 +20,11 @@ from duckprivate.lineage import noting_write
 from duckprivate.sql.depth import room_to_nest
 from duckprivate.sql.function_names import functions_called, naming_ours
 from duckprivate.sql.refusals import misplaced, quoted, rejected
-from duckprivate.sql.statement import leading_word
+from duckprivate.sql.statement import STORES_A_QUERY, leading_word
 from duckprivate.udfs import install, is_mentioned, refusals
 
 T = TypeVar("T")
 
-_STORES_A_QUERY = re.compile(r"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP\w*\s+)?(?:VIEW|MACRO|FUNCTION)\b", re.IGNORECASE)
 _ROLLS_BACK = re.compile(r"rollback|abort", re.IGNORECASE)
 # DuckDB's methods that give back the connection, for chaining.
 _CHAINED = frozenset("append begin checkpoint create_function remove_function unregister".split())
@@ -206,7 +205,7 @@ class Connection:
             with suppress(duckdb.TransactionException):
                 self._wrote_in_transaction = self._home.database(engine).in_transaction()
         if is_mentioned(statement) and kind != "release":
-            is_stored = _STORES_A_QUERY.match(" ".join(leading_word(statement)))
+            is_stored = re.match(STORES_A_QUERY, " ".join(leading_word(statement)), re.IGNORECASE)
             if is_stored and "private_query" in functions_called(statement):
                 raise misplaced(None, "a view or a macro")
             self._installed = self._installed or install(self._plain, self._home)

@@ -18,7 +18,7 @@ from sqlglot import exp
 from duckprivate import preview
 from duckprivate.dispatch import COMMANDS, kind_of, run_statement
 from duckprivate.embedded_macros import MACROS, NOT_GIVEN, PARAMETERS, SETTINGS, TABLES
-from duckprivate.embedded_rows import CallersView, changed_blocks
+from duckprivate.embedded_rows import CallersView, caller_starts_with, changed_blocks
 from duckprivate.engines import Engine
 from duckprivate.errors import InternalError, PrivacyError
 from duckprivate.home import Home
@@ -28,10 +28,10 @@ from duckprivate.sql.depth import room_to_nest
 from duckprivate.sql.dialect import render, written
 from duckprivate.sql.function_names import require_known
 from duckprivate.sql.planning.prepare import prepare
-from duckprivate.sql.refusals import refuse
+from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.rows import Rows
 from duckprivate.sql.signatures import FUNCTIONS
-from duckprivate.sql.statement import read_statement
+from duckprivate.sql.statement import STORES_A_QUERY, read_statement
 from duckprivate.sql.trees import Node, call, cast, column, fold, named, number, text
 
 Request = dict[str, Any]  # as `embedded_macros` writes it
@@ -77,7 +77,7 @@ class Embedded:
             return f"FROM system.main.query(system.main.error({render(text(_message(error)))}))"
         cells = (call("list_extract", column("cells"), number(index + 1)) for index in range(len(columns)))
         items = [named(cast(cell, type_name), label) for cell, (label, type_name) in zip(cells, columns)]
-        return _RESULT.format(
+        result = _RESULT.format(
             columns=", ".join(render(item, ()) for item in items),
             execute=self._execute_as,
             request=render(text(request)),
@@ -85,6 +85,7 @@ class Embedded:
             rows=", ".join(f"system.main.to_json({each})" for each in rows),
             macros="NULL" if json.loads(request)["function"] in REPORTS else MACROS,
         )
+        return _unless_stored(result) if json.loads(request)["function"] == "private_query" else result
 
     def execute(self, message: str) -> str:
         """DuckDB may evaluate a call many times within one query. They all get the first answer."""
@@ -145,6 +146,19 @@ class Embedded:
                 if request["settings"][setting] != value:
                     engine.rows(f"SET SESSION {setting} = {render(text(request['settings'][setting]))}")
             yield engine
+
+
+def _unless_stored(query: str) -> str:
+    refusal = refuse(
+        "a release cannot stand in a view or a macro.",
+        None,
+        "It would be drawn and charged again each time it is read. Store one draw instead:",
+        "CREATE TABLE winner AS FROM private_query($$ SELECT ... $$);",
+    )
+    return (
+        f"FROM system.main.query(CASE WHEN {caller_starts_with(STORES_A_QUERY)} "
+        f"THEN system.main.error({quoted(_message(refusal))}) ELSE {quoted(query)} END)"
+    )
 
 
 def _given(request: Request) -> dict[str, list[Any]]:

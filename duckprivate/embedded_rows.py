@@ -27,14 +27,12 @@ _STRING_OR_PATH = re.compile(rf"'[^']*'|({_NAME}(?:\.{_NAME})*)( AS )?")
 _UPDATED = "SELECT DISTINCT column_name FROM system.main.pragma_storage_info({table}) WHERE has_updates"
 _TABLES = "SELECT database_name, schema_name, table_name FROM system.main.duckdb_tables() WHERE NOT temporary"
 
-# The table is left alone in three cases. While DuckDB only binds there is no query, and `current_query` would fail.
-# The plan of an EXPLAIN would show the table's number of rows. And a table that the caller has dropped or altered
-# cannot be summed up: the release is refused for that as it runs.
-_UNLESS_NEEDLESS = r"""
+# The table is left alone in three cases. While DuckDB only binds, no row is needed. The plan of an EXPLAIN would
+# show the table's number of rows. And a table that the caller has dropped or altered cannot be summed up: the
+# release is refused for that as it runs.
+_UNLESS_NEEDLESS = """
 (FROM system.main.query(CASE
-    WHEN system.main.current_query_id() = 18446744073709551615 THEN 'SELECT NULL'
-    WHEN system.main.regexp_matches(system.main.current_query(), '(?i)^(\s|--.*\n|/\*([^*]|\*+[^*/])*\*+/)*explain\b')
-        THEN 'SELECT NULL'
+    WHEN {only_looks} THEN 'SELECT NULL'
     WHEN system.main.regexp_matches(
         system.main.json_serialize_plan({columns}), '^."error":true,"error_type":"(catalog|binder)"') THEN 'SELECT NULL'
     ELSE {query} END))
@@ -113,7 +111,9 @@ class CallersView:
             **parts,
             **{f"{label}_text": quoted(part) for label, part in parts.items()},
         )
-        return _UNLESS_NEEDLESS.format(columns=quoted(f"SELECT {', '.join(columns)} FROM {table}"), query=quoted(query))
+        probe = f"SELECT {', '.join(columns)} FROM {table}"
+        only_looks = caller_starts_with(r"explain\b|$")
+        return _UNLESS_NEEDLESS.format(only_looks=only_looks, columns=quoted(probe), query=quoted(query))
 
     def _blocks(self, table: str, columns: Sequence[str]) -> tuple[str, str]:
         """The number of a row's block, and the values that show a change to the row.
@@ -149,6 +149,14 @@ class CallersView:
             return self._copies[path] + (alias or f" AS {re.findall(_NAME, path)[-1]}")
 
         return _STRING_OR_PATH.sub(redirect, sql)
+
+
+def caller_starts_with(pattern: str) -> str:
+    """A condition on the caller's statement. While DuckDB only binds it is empty: `current_query` would fail then."""
+    is_idle = "system.main.current_query_id() = 18446744073709551615"
+    statement = f"CASE WHEN {is_idle} THEN '' ELSE system.main.current_query() END"
+    comments = r"(\s|--.*\n|/\*([^*]|\*+[^*/])*\*+/)*"
+    return f"system.main.regexp_matches({statement}, {quoted(f'(?i)^{comments}({pattern})')})"
 
 
 def changed_blocks(comparison: dict[str, Any], engine: Engine) -> list[int]:

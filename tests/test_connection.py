@@ -185,8 +185,9 @@ def test_the_reports_survive_a_rollback(con):
     assert con.execute("ROLLBACK; SELECT total FROM privacy_budget()").fetchall() == [(1000,)]
 
 
-def test_a_failure_shows_no_private_value_in_its_traceback(con):
-    utility = "max(d.code::INT), 1, 1, trust_sensitivity := true"
+def test_a_failure_shows_no_private_value_in_its_traceback(con, monkeypatch):
+    utility = "count_if(date_part(d.code, DATE '2026-01-01') > 0), 1, 1"
+    monkeypatch.setattr("duckprivate.sql.guard.CONSTANT_ARGUMENTS", {})
     with pytest.raises(PrivacyError, match="its charge stays") as caught:
         con.execute(f"SELECT PRIVATE_ARGMAX({utility}) FROM diagnoses d, range(2) r(i) GROUP BY i")
     assert "asthma" not in "".join(traceback.format_exception(caught.value))

@@ -183,7 +183,7 @@ def test_ctrl_c_stops_a_release_and_the_shell_goes_on(database):
         with closing(Ledger(f"{database}.privacy")) as ledger:
             assert any(time.sleep(0.05) or ledger.balance().spent.eps for _ in range(600))
         terminal.sendintr()
-        terminal.expect("(?i)interrupt")
+        terminal.expect(r"\^C.* D ")  # the prompt
         terminal.sendline(f"SELECT 'won by ' || winner AS result FROM {wrapped(BEST)};")
         terminal.expect("won by d")
         terminal.sendline(".quit")

@@ -222,6 +222,11 @@ def test_executemany_draws_for_each_row(plain):
     assert spent(plain) == 3
 
 
+def test_a_relation_cannot_become_a_view_that_draws_on_each_read(plain):
+    with pytest.raises(duckdb.Error, match="cannot stand in a view"):
+        plain.sql(f"FROM {wrapped(NOISY)}").create_view("totals")
+
+
 def test_a_relation_of_our_connection_holds_one_draw(ours):
     relation = ours.sql(f"FROM {wrapped(NOISY)}")
     assert relation.fetchall() == relation.fetchall()
@@ -417,6 +422,7 @@ REFUSALS = [
     (f"FROM {wrapped(f'CREATE TABLE t AS {BEST}')}", "cannot write"),
     (f"FROM {wrapped(f'EXPLAIN ANALYZE {BEST}')}", "exact row counts"),
     (f"FROM {wrapped('SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM votes GROUP BY item')}", "depend on private data"),
+    (f"/* kept */ CREATE OR REPLACE TEMP VIEW v AS FROM {wrapped(BEST)}", "cannot stand in a view"),
     ("CALL declare_private('items')", "exactly one way"),
     ("CALL declare_public()", "was given no source"),
     ("CALL set_privacy_budget(1, delta := NULL)", "finite number"),

@@ -116,5 +116,5 @@ def _script(extension: Path, ledger: str) -> str:
         f"LOAD {quoted(str(extension))};\n"
         f"PREPARE {ANCHOR} AS SELECT {ANCHOR}('');\n"
         f"SET VARIABLE duckprivate_ledger = {LEDGER}({quoted(ledger)});\n"
-        f"{macros(BIND)}"
+        f"RESET VARIABLE duckprivate_ledger;\n{macros(BIND)}"
     )

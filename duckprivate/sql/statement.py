@@ -23,6 +23,8 @@ from duckprivate.sql.refusals import misplaced, refuse, rejected
 from duckprivate.sql.signatures import is_private_call
 from duckprivate.sql.trees import Node, changed, select, subquery
 
+STORES_A_QUERY = r"CREATE\s+(?:OR\s+REPLACE\s+)?(?:TEMP\w*\s+)?(?:RECURSIVE\s+)?(?:VIEW|MACRO|FUNCTION)\b"
+
 
 @dataclass(frozen=True)
 class Statement:

@@ -17,7 +17,7 @@ from duckprivate.draws import selection
 from duckprivate.mechanisms import quantile
 from duckprivate.sql.planning.plan import Draw
 from tests.entropy import seeded
-from tests.mechanisms.reference import multiset_distances, noisy_max_law, quantile_law, quantile_list_law
+from tests.mechanisms.reference import mean_law, noisy_max_law, quantile_law, quantile_list_law, synthesis_law
 from tests.probe import observe
 from tests.sql.databases import open_database
 from tests.sql.runner import spent
@@ -76,11 +76,6 @@ def laplace_law(centre, scale):
     return {centre + offset: (1 - ratio) / (1 + ratio) * ratio ** abs(offset) for offset in range(-150, 151)}
 
 
-def synthesis_law(weights, k, eps):
-    distances = multiset_distances(weights, k)
-    return dict(zip(distances, softmax([-each for each in distances.values()], 2 / eps)))
-
-
 def winner_and_score_law(scores, scale, score_scale):
     return {
         (winner, value): chance * density
@@ -114,6 +109,12 @@ HALF = Fraction(1, 2)
 
 FIVE_SCORES = [0, 3, 10, 10.5, 2]
 FIVE_ROWS = [(p, c, min(score - p, 1)) for c, score in enumerate(FIVE_SCORES) for p in range(math.ceil(score))]
+
+
+def whole_part_of_mean_law(eps):
+    """A grid of 4,000 points stands in for the mean's own, which is finer still."""
+    law = mean_law(sum(MEANS), 3, [(point + 0.5) / 1000 for point in range(4000)], eps)
+    return {None: law[None], **{whole: sum(law[1000 * whole + i] for i in range(1000)) for whole in range(4)}}
 
 
 def best_of_two(mechanism, wrong):
@@ -167,19 +168,15 @@ LAWS = {
         "PRIVATE_MODE(c, 0.5, domain := [0, 1, 2, 3], ...)", ROWS, noisy_max_law(PEOPLE, 2, "permute_and_flip")
     ),
     "mode on a grid": Law(f"PRIVATE_MODE(x, 1, {GRID})", ROWS, noisy_max_law([1, 2, 1, 0, 1], 1, "permute_and_flip")),
-    "median": Law(f"PRIVATE_MEDIAN(x, 1, {GRID})", ROWS, quantile_law(WEIGHTS, HALF, 1, 1)),
+    "median": Law(f"PRIVATE_MEDIAN(x, 4, {GRID})", ROWS, quantile_law(WEIGHTS, HALF, 4, 1)),
     "median of a list": Law(
-        "PRIVATE_MEDIAN(x, 1, domain := [4, 3, 2, 1, 0], ...)", ROWS, quantile_law(WEIGHTS, HALF, 1, 1)
+        "PRIVATE_MEDIAN(x, 4, domain := [4, 3, 2, 1, 0], ...)", ROWS, quantile_law(WEIGHTS, HALF, 4, 1)
     ),
-    "quantile": Law(f"PRIVATE_QUANTILE(x, 0.8, 2, {GRID})", ROWS, quantile_law(WEIGHTS, Fraction(4, 5), 2, 1)),
-    "average": Law(
-        f"PRIVATE_AVG(x, 3, {GRID})", ROWS, softmax([-abs(sum(MEANS) - 3 * point) for point in range(5)], 8 / 3)
-    ),
-    "average of a list": Law(
-        "PRIVATE_AVG(x, 3, domain := [0, 1, 4], ...)", ROWS, dict(zip([0, 1, 4], softmax([-3.5, -0.5, -8.5], 8 / 3)))
-    ),
+    "quantile": Law(f"PRIVATE_QUANTILE(x, 0.8, 16, {GRID})", ROWS, quantile_law(WEIGHTS, Fraction(4, 5), 16, 1)),
+    "average": Law(f"PRIVATE_AVG(x, 6, {GRID})", ROWS, mean_law(sum(MEANS), 3, range(5), 6)),
+    "average of a list": Law("floor(PRIVATE_AVG(x, 6, domain := [0, 1, 4], ...))", ROWS, whole_part_of_mean_law(6)),
     "synthesis": Law(
-        f"list_sort(PRIVATE_SYNTHESIZE(x, 5, k := 2, {GRID}))", ROWS, synthesis_law(WEIGHTS, 2, 5), groups=1500
+        f"list_sort(PRIVATE_SYNTHESIZE(x, 10, k := 2, {GRID}))", ROWS, synthesis_law(WEIGHTS, 2, 10), groups=1500
     ),
 }
 
@@ -211,8 +208,8 @@ def test_a_list_of_quantiles_splits_eps_by_its_depth(con, monkeypatch):
     # Few enough slices of each point for the reference to enumerate.
     monkeypatch.setattr(quantile, "SLICES", 2)
     fill(con, [(1, 0, 0), (2, 0, 1), (2, 0, 2), (3, 0, 1)])
-    drawn = draws(con, "PRIVATE_QUANTILE(x, [0.25, 0.5, 0.75], 4, domain := [0, 1, 2], groups_per_person := 1)")
-    assert_law(drawn, quantile_list_law([1, 3 * HALF, HALF], [HALF / 2, HALF, 3 * HALF / 2], 2, 1, slices=2))
+    drawn = draws(con, "PRIVATE_QUANTILE(x, [0.25, 0.5, 0.75], 16, domain := [0, 1, 2], groups_per_person := 1)")
+    assert_law(drawn, quantile_list_law([1, 3 * HALF, HALF], [HALF / 2, HALF, 3 * HALF / 2], 8, 1, slices=2))
 
 
 def test_eps_is_divided_by_groups_per_person(con):
@@ -283,7 +280,7 @@ def test_odd_data_answers_like_any_other(con, kind):
         f"PRIVATE_MODE(x, 1, {GRID})": noisy_max_law(weights, 1, "permute_and_flip"),
         f"PRIVATE_MEDIAN(x, 1, {GRID})": quantile_law(weights, HALF, 1, 1),
         f"PRIVATE_QUANTILE(x, 0.25, 1, {GRID})": quantile_law(weights, HALF / 2, 1, 1),
-        f"PRIVATE_AVG(x, 1, {GRID})": softmax([-sum(weights) * (4 - point) for point in range(5)], 8),
+        f"PRIVATE_AVG(x, 1, {GRID})": mean_law(4 * sum(weights), sum(weights), range(5), 1),
         f"list_sort(PRIVATE_SYNTHESIZE(x, 1, k := 2, {GRID}))": synthesis_law(weights, 2, 1),
         "PRIVATE_COUNT(1, ...)": laplace_law(len({person for person, _, _ in rows}), 1),
         "PRIVATE_SUM(c, 1, 1, ...)": laplace_law(sum(weights), 1),
@@ -303,7 +300,7 @@ def test_odd_data_answers_like_any_other(con, kind):
 
 
 def test_the_error_of_the_average_falls_at_least_as_fast_as_that_of_sampling(con):
-    sizes, groups, errors = [25, 250, 2500], 100, []
+    sizes, groups, errors = [60, 400, 2500], 100, []
     for size in sizes:
         values = np.random.default_rng(size).beta(2, 5, (groups, size))
         con.register("sample", pa.table({"person": np.arange(values.size), "x": values.ravel()}))

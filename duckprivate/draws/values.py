@@ -6,9 +6,10 @@ import numpy as np
 
 from duckprivate.draws.fetch import Array, backstop, by_cell, columns
 from duckprivate.draws.members import is_worth_two_scans
+from duckprivate.mechanisms.abstain import NULL
 from duckprivate.mechanisms.discrete_laplace import discrete_laplace
 from duckprivate.mechanisms.histogram import Histogram
-from duckprivate.mechanisms.mean import mean, mean_of_points
+from duckprivate.mechanisms.mean import mean
 from duckprivate.mechanisms.mode import mode
 from duckprivate.mechanisms.quantile import quantiles
 from duckprivate.mechanisms.synthesize import choose_k, synthesize
@@ -26,7 +27,7 @@ def draw_values(draw: OfValues, database: Database, salt: int) -> Outcome:
         return Outcome()
     if draw.means:
         totals, people = measure_means(draw, database, salt)
-        return from_means(draw, totals, people, database)
+        return from_means(draw, totals, people)
     return from_histogram(draw, measure_histogram(draw, database, salt))
 
 
@@ -54,17 +55,16 @@ def measure_means(draw: OfValues, database: Database, salt: int) -> list[Array]:
         return by_cell(score_query(draw, salt), 2, draw.groups, database)
 
 
-def from_means(draw: OfValues, totals: Array, people: Array, database: Database) -> Outcome:
+def from_means(draw: OfValues, totals: Array, people: Array) -> Outcome:
     assert draw.means
-    if not draw.positions:
-        return _outcome(mean(totals, people, draw.axis.size, draw.unit, draw.eps, draw.means.highest)[:, None])
-    [positions] = columns(draw.positions, 1, database)
-    return _outcome(mean_of_points(totals, people, positions, draw.eps)[:, None])
+    return _outcome(mean(totals, people, draw.axis.size, draw.unit, draw.eps, draw.means.highest)[:, None])
 
 
 def _synthesize_some(draw: OfValues, histogram: Histogram) -> Outcome:
     """A noisy count of each group's people decides how many values it gets."""
-    eps, groups, items = draw.eps * (1 - COUNT_SHARE), [], []
+    eps = draw.eps * (1 - COUNT_SHARE)
+    groups: list[int] = []
+    items: list[int | float] = []
     noise = discrete_laplace(histogram.groups, histogram.unit / (draw.eps * COUNT_SHARE))
     for group, (start, end) in enumerate(zip(histogram.starts, histogram.starts[1:])):
         own = Histogram(
@@ -75,10 +75,13 @@ def _synthesize_some(draw: OfValues, histogram: Histogram) -> Outcome:
         )
         people = round(Fraction(int(own.weights.sum()) + int(noise[group]), histogram.unit))
         k = min(choose_k(people, eps, draw.axis.size, draw.groups), limits.RESULT_VALUES // draw.groups)
-        items += synthesize(own, draw.axis.size, k, eps)[0].tolist()
-        groups += [group] * k
+        points = _outcome(synthesize(own, draw.axis.size, k, eps)).items
+        items += points
+        groups += [group] * len(points)
     return Outcome(groups, items)
 
 
 def _outcome(points: Array) -> Outcome:
-    return Outcome(np.repeat(np.arange(len(points)), points.shape[1]).tolist(), points.ravel().tolist())
+    """From a row of points for each group. A group that drew NULL has no items."""
+    drawn = points != NULL
+    return Outcome(drawn.nonzero()[0].tolist(), points[drawn].tolist())

@@ -2,7 +2,8 @@
 
 Counting paths is slow, so it is done at few radii. The count never falls, so each known count bounds
 all those before it, and together they form a step envelope for rejection sampling. Floats decide only
-where to add steps, which affects the running time and not the law.
+where to add steps, which affects the running time and not the law. NULL is one more step, whose mass is
+known exactly, so it is always kept.
 """
 
 import math
@@ -14,6 +15,7 @@ from itertools import accumulate
 import numpy as np
 
 from duckprivate.mechanisms import entropy
+from duckprivate.mechanisms.abstain import COPIES
 from duckprivate.mechanisms.discrete_laplace import geometric
 from duckprivate.mechanisms.paths import Paths
 from duckprivate.mechanisms.uniform import Ball, Uniform, ball, precision
@@ -36,12 +38,13 @@ class _Step:
     kept: float
 
 
-def draw_ball(paths: Paths, scale: Fraction) -> tuple[int, int]:
-    """A radius with that law, and a uniform rank below its count."""
-    envelope = _Envelope(paths, scale)
+def draw_ball(paths: Paths, scale: Fraction, null: Fraction) -> tuple[int, int] | None:
+    """A radius with that law, and a uniform rank below its count. None is NULL, whose distance is `null`."""
+    envelope = _Envelope(paths, scale, null - paths.least_radius)
     while True:
         envelope.tighten()
-        step = envelope.propose()
+        if (step := envelope.propose()) is None:
+            return None
         offset = int(geometric(1, scale)[0])
         # A geometric draw modulo a length is a geometric draw cut off at that length.
         offset = step.first + (offset if step.last is None else offset % (step.last - step.first + 1))
@@ -51,8 +54,8 @@ def draw_ball(paths: Paths, scale: Fraction) -> tuple[int, int]:
 
 
 class _Envelope:
-    def __init__(self, paths: Paths, scale: Fraction) -> None:
-        self.paths, self.scale = paths, scale
+    def __init__(self, paths: Paths, scale: Fraction, null: Fraction) -> None:
+        self.paths, self.scale, self.null = paths, scale, null
         self.steps = [self._step(0, None, 0, paths.total)]
         self.cut(0)
 
@@ -73,7 +76,8 @@ class _Envelope:
     def tighten(self) -> None:
         """Cut the most wasteful step until a trial has a fair chance."""
         while True:
-            log_masses, kept = np.array([(step.log_mass, step.kept) for step in self.steps]).T
+            null = math.log(COPIES * self.paths.total) - self._in_scales(self.null), 1.0
+            log_masses, kept = np.array([*((step.log_mass, step.kept) for step in self.steps), null]).T
             masses = np.exp(log_masses - log_masses.max())
             if masses @ kept >= _ACCEPTANCE * masses.sum():
                 return
@@ -84,16 +88,17 @@ class _Envelope:
             else:
                 self.cut((step.first + step.last) // 2)
 
-    def propose(self) -> _Step:
-        """A step, with probability proportional to the envelope's mass on it."""
+    def propose(self) -> _Step | None:
+        """A step or None for NULL, with probability proportional to the envelope's mass on it."""
         number = Uniform(entropy.random_bits(64))
         while True:
             with precision(number.bits):
-                sums = list(accumulate(map(self._mass, self.steps)))
+                null = COPIES * self.paths.total * ball(-self.null / self.scale).exp()
+                sums = list(accumulate([*map(self._mass, self.steps), null]))
                 low, high = (sums[-1] * (number.prefix + end) / (1 << number.bits) for end in (0, 1))
                 passed: int = sum(edge < low for edge in sums[:-1])
                 if passed + sum(edge > high for edge in sums[:-1]) == len(sums) - 1:
-                    return self.steps[passed]
+                    return [*self.steps, None][passed]
             number.refine()
 
     def _mass(self, step: _Step) -> Ball:
@@ -115,7 +120,7 @@ class _Envelope:
         kept = math.exp(-min(growth, length)) * _mean_decay(abs(length - growth)) / _mean_decay(length)
         return _Step(first, last, before, count, log_mass, kept)
 
-    def _in_scales(self, distance: int) -> float:
+    def _in_scales(self, distance: int | Fraction) -> float:
         return max(float(min(distance / self.scale, Fraction(10**100))), 1e-100)
 
 

@@ -1,8 +1,12 @@
 """Quantiles, by the exponential mechanism and recursive splitting.
 
-One quantile. A point's utility is -max(below - q * n, q * n - at_or_below, 0), where n is the total
-weight. Adding weight w anywhere moves it by at most max(q, 1 - q) * w, and a person adds at most
-`unit`. So the draw is eps-differentially private, and eps-bounded-range.
+One quantile. A point's utility is -max(below - t, t - at_or_below, 0), where n is the total weight
+and t is q * n less a tiny constant (plus it, for q = 0). The constant breaks ties as SQL's
+quantile_disc does. Adding weight w anywhere moves a utility by at most max(q, 1 - q) * w, and a
+person adds at most `unit`. So the draw is eps-differentially private, and eps-bounded-range.
+
+NULL is a candidate too, with the utility of a point beyond the nearer end of the data: about
+-min(q, 1 - q) * n. Adding w moves that by at most w / 2, so the proof stands: see `abstain`.
 
 A list. The middle quantile is drawn first. It splits the data and the domain in two, and the others
 are sought in their own half, with q rescaled. A split often falls on a value that many people
@@ -12,15 +16,18 @@ with everyone's weight spread evenly over them, and the draws choose among slice
 Given the earlier levels, the parts of one level are disjoint and public. A person with weight w_j in
 part j changes the log-probability of its draw within a range of (eps / depth) * w_j / unit, and the
 w_j sum to at most `unit`. So a whole level is (eps / depth)-bounded-range, and the list is
-eps-differentially private and costs rho = eps^2 / (8 * depth) in zCDP.
+eps-differentially private and costs rho = eps^2 / (8 * depth) in zCDP. NULL stands in the first
+draw alone, with the utility that the most extreme q gives it, and makes the whole list NULL.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from duckprivate.mechanisms.abstain import COPIES, NULL, null_penalties
 from duckprivate.mechanisms.groups import Indices, Integers, integer_type, search, spread, starts_of
 from duckprivate.mechanisms.histogram import Histogram
 from duckprivate.mechanisms.rings import Peak, draw
@@ -29,20 +36,32 @@ from duckprivate.mechanisms.sampler import noise_scale
 # A split can misplace one slice of a tie: a millionth of it, unless the grid is too long for that.
 SLICES = 1 << 20
 
+# Ties are broken by one part in this many of a person.
+_TIE_PARTS = 1 << 15
+
+# A point beyond the data is as good a minimum as any, so NULL would win however many people there were.
+_LEAST_SHARE = Fraction(1, 20)
+
 
 def depth(count: int) -> int:
     """The number of levels that a list of `count` quantiles takes, each with an equal part of eps."""
     return count.bit_length()
 
 
+def null_share(qs: Sequence[Fraction]) -> Fraction:
+    """What each person takes from NULL's utility."""
+    return max(min(min(qs), 1 - max(qs)), _LEAST_SHARE)
+
+
 def quantiles(histogram: Histogram, size: int, qs: Sequence[Fraction], eps: Fraction) -> Indices:
-    """For each group, which spends `eps`, a sorted row of points. `qs` is sorted and distinct."""
-    slices = 1 if len(qs) == 1 else min(SLICES, (1 << 62) // size)
+    """For each group, which spends `eps`, a sorted row of points or a row of NULL. `qs` is sorted and distinct."""
+    slices = 1 if len(qs) == 1 else min(SLICES, ((1 << 63) - 1) // (COPIES * size))
     ranks = _Ranks(histogram, size, slices)
     zeros = np.zeros(histogram.groups, np.int64)
     start = _Split(Fraction(0), zeros, zeros.astype(ranks.dtype))
     end = _Split(Fraction(1), zeros + (size * slices - 1), ranks.totals)
-    return np.column_stack(_between(ranks, start, end, qs, eps / depth(len(qs)))) // slices
+    drawn = np.column_stack(_between(ranks, start, end, qs, eps / depth(len(qs)), null_share(qs)))
+    return np.where((drawn == NULL).any(axis=1, keepdims=True), NULL, drawn // slices)
 
 
 class _Ranks:
@@ -97,37 +116,46 @@ class _Split:
     below: Integers
 
 
-def _between(ranks: _Ranks, start: _Split, end: _Split, qs: Sequence[Fraction], eps: Fraction) -> list[Indices]:
-    """The slices for `qs`, from the weight between two splits alone."""
+def _between(
+    ranks: _Ranks, start: _Split, end: _Split, qs: Sequence[Fraction], eps: Fraction, share: Fraction | None = None
+) -> list[Indices]:
+    """The slices for `qs`, from the weight between two splits alone. With a `share`, the middle one can be NULL."""
     if not qs:
         return []
     middle = len(qs) // 2
-    chosen = _draw_quantile(ranks, start, end, (qs[middle] - start.q) / (end.q - start.q), eps)
+    chosen = _draw_quantile(ranks, start, end, (qs[middle] - start.q) / (end.q - start.q), eps, share)
     if len(qs) == 1:
         return [chosen]
-    split = _Split(qs[middle], chosen, ranks.around(np.arange(len(chosen)), chosen)[0])
+    # After a NULL the other draws are thrown away, so any split will do.
+    at = np.maximum(chosen, start.chosen)
+    split = _Split(qs[middle], at, ranks.around(np.arange(len(at)), at)[0])
     left = _between(ranks, start, split, qs[:middle], eps)
     return [*left, chosen, *_between(ranks, split, end, qs[middle + 1 :], eps)]
 
 
-def _draw_quantile(ranks: _Ranks, start: _Split, end: _Split, q: Fraction, eps: Fraction) -> Indices:
-    # Utilities are multiplied by q's denominator, to make them integers. Some slice always has the
-    # utility 0. The last slice's own weight belongs to the next part; `around` counts it as at or
-    # below, but q * n - at_or_below is at most 0 there with it or without.
-    worst = ranks.largest * q.denominator
-    dtype = integer_type(2 * worst)
-    base, top = start.below.astype(dtype), end.below.astype(dtype)
-    targets = base * q.denominator + (top - base) * q.numerator
+def _draw_quantile(
+    ranks: _Ranks, start: _Split, end: _Split, q: Fraction, eps: Fraction, share: Fraction | None
+) -> Indices:
+    # Utilities are multiplied by `times`, to make them integers.
+    times = q.denominator * _TIE_PARTS // math.gcd(q.denominator * ranks.unit, _TIE_PARTS)
+    person, worst = ranks.unit * times, ranks.largest * times
+    dtype = integer_type(2 * max(worst, person))
+    base, top = start.below.astype(dtype) * times, end.below.astype(dtype) * times
+    wanted = base + (top - base) // q.denominator * q.numerator + (-1 if q else 1) * (person // _TIE_PARTS)
+    # A target beyond this part's weight takes the same from every slice's utility, so shortfalls are
+    # measured from the nearest target within it. The last slice's own weight belongs to the next part;
+    # `around` counts it as at or below, but target - at_or_below is at most 0 there with it or without.
+    targets = np.minimum(np.maximum(wanted, base), top)
+    null = None if share is None else null_penalties(top - base, person, share) - np.abs(wanted - targets)
 
     def shortfall(groups: Indices, chosen: Indices) -> Integers:
-        below, at_or_below = (weight.astype(dtype) * q.denominator for weight in ranks.around(groups, chosen))
+        below, at_or_below = (weight.astype(dtype) * times for weight in ranks.around(groups, chosen))
         return np.asarray(np.maximum(np.maximum(below - targets[groups], targets[groups] - at_or_below), 0))
 
     def within(distances: Integers) -> tuple[Indices, Indices]:
         column = targets[:, np.newaxis]
-        lowest, highest = (column - distances - 1) // q.denominator, (column + distances) // q.denominator
+        lowest, highest = (column - distances - 1) // times, (column + distances) // times
         return ranks.holding(lowest), ranks.holding(highest)
 
-    sensitivity = max(q, 1 - q) * q.denominator * ranks.unit
-    peak = Peak(start.chosen, end.chosen, worst, shortfall, within)
-    return draw(peak, noise_scale(eps, sensitivity, monotonic=False))
+    peak = Peak(start.chosen, end.chosen, worst, shortfall, within, null)
+    return draw(peak, noise_scale(eps, max(q, 1 - q) * person, monotonic=False))

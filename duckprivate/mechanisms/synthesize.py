@@ -4,6 +4,8 @@ Privacy. Among all multisets z of k points, z has probability proportional to
 exp(-eps * n * KS(x, z) / 2), with n in people. At each point n * KS is |X - n * Z / k|, with X and Z
 cumulative. A person adds some w <= 1 to n and between 0 and w to X, so moves it by at most 1. This is
 the exponential mechanism at sensitivity 1: eps-differentially private and eps-bounded-range, with n private.
+NULL is a candidate too, as if at a distance of 2/3. A person moves its utility by less than 1, so the
+proof stands: see `abstain`.
 
 The draw. The weight exp(-distance / scale) is proportional to the sum of exp(-r / scale) over all
 radii r that reach z. So a radius drawn in proportion to that term times the number of paths within
@@ -18,29 +20,38 @@ import numpy as np
 
 from duckprivate.errors import PrivacyError
 from duckprivate.mechanisms import entropy
+from duckprivate.mechanisms.abstain import COPIES, FAR, NULL, null_penalty
 from duckprivate.mechanisms.envelope import draw_ball
 from duckprivate.mechanisms.groups import Indices
 from duckprivate.mechanisms.histogram import Histogram
 from duckprivate.mechanisms.paths import Paths
-from duckprivate.mechanisms.sampler import noise_scale
+from duckprivate.mechanisms.sampler import noise_scale, select
 
 LONGEST_SECONDS = 60.0
 
 
 def synthesize(histogram: Histogram, size: int, k: int, eps: Fraction) -> Indices:
-    """For each group, which spends `eps`, a sorted row of k points. Call `check_cost` first."""
+    """For each group, which spends `eps`, a sorted row of k points or a row of NULL. Call `check_cost` first."""
     scale = noise_scale(eps, Fraction(k * histogram.unit), monotonic=False)
-    drawn = np.empty((histogram.groups, k), np.int64)
+    drawn = np.full((histogram.groups, k), NULL, np.int64)
     for group in range(histogram.groups):
         entries = slice(histogram.starts[group], histogram.starts[group + 1])
         weights = np.zeros(size, np.int64)
         weights[histogram.points[entries]] = histogram.weights[entries]
+        null = k * null_penalty(int(weights.sum()), histogram.unit, FAR)
         if weights.any():
             paths = Paths(weights, k)
-            drawn[group] = paths.path(*draw_ball(paths, scale))
-        else:
+            if ball := draw_ball(paths, scale, null):
+                drawn[group] = paths.path(*ball)
+        elif not _null_beats_ties(-null / scale):
             drawn[group] = _any_multiset(size, k)
     return drawn
+
+
+def _null_beats_ties(lead: Fraction) -> bool:
+    """Whether NULL is drawn, when its utility is `lead` noise scales above that of every multiset."""
+    scores, copies = np.array([0, 1]), np.array([1, COPIES])
+    return bool(select(scores, np.array([0, 2]), 1 / lead, "exponential", multiplicity=copies).item())
 
 
 def _any_multiset(size: int, k: int) -> Indices:

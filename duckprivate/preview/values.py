@@ -78,22 +78,26 @@ def _repeated(histogram: Histogram, copies: int) -> Histogram:
 def _spread(plan: Plan, draw: OfValues, trial: Callable[[int], Outcome], batch: int, database: Database) -> Outlook:
     """`trial` draws for some copies of one group, at most `batch` at a time."""
     trials = 1_000 if draw.groups <= 100 else 200
-    items = [trial(min(batch, trials - done)).items for done in range(0, trials, batch)]
-    ends = np.quantile(np.concatenate(items).reshape(trials, -1), [0.025, 0.975], axis=0, method="inverted_cdf")
+    items = [item for done in range(0, trials, batch) for item in trial(min(batch, trials - done)).items]
+    drawn = np.reshape(items, (-1, len(draw.quantiles) or 1))
+    nulls = 1 - len(drawn) / trials
+    if nulls > 0.95:
+        return Outlook(None, "too few people: nearly all draws are NULL")
+    ends = np.quantile(drawn, [0.025, 0.975], axis=0, method="inverted_cdf")
     alone = replace(plan, groups=replace(plan.groups, table=None, columns={}))
     low, high = (decoded(alone, draw, outcome_of([end]), database)[0] for end in ends.tolist())
-    return Outlook(None, f"95% of draws from {low} to {high}")
+    share = f"{nulls:.0%} of draws are NULL, and 95% of the others run" if nulls > 0.005 else "95% of draws"
+    return Outlook(None, f"{share} from {low} to {high}")
 
 
 def _mean(plan: Plan, draw: OfValues, database: Database) -> Answers:
     totals, people = measure_means(draw, database, SALT)
-    nearest = from_means(replace(draw, call=replace(draw.call, eps=_NO_NOISE)), totals, people, database)
-    outcome = outcome_of([[int(point)] if count else [] for point, count in zip(nearest.items, people)])
+    outcome = from_means(replace(draw, call=replace(draw.call, eps=_NO_NOISE)), totals, people)
 
     def outlook(group: int, at: Draw) -> Outlook:
         def trial(copies: int) -> Outcome:
             assert isinstance(at, OfValues)
-            return from_means(at, totals[[group] * copies], people[[group] * copies], database)
+            return from_means(at, totals[[group] * copies], people[[group] * copies])
 
         return _spread(plan, draw, trial, _POINTS_AT_ONCE, database)
 
@@ -125,6 +129,8 @@ def _synthesis(histogram: Histogram, draw: OfValues) -> Outlook:
     if not len(histogram.points):
         return Outlook()
     drawn = np.asarray(from_histogram(draw, histogram).items)
+    if not len(drawn):
+        return Outlook(None, "quartiles shown; too few people: one draw was NULL")
     real: Array = np.bincount(histogram.points, histogram.weights, draw.axis.size) / histogram.weights.sum()
     distance = np.abs(np.cumsum(real - np.bincount(drawn, minlength=draw.axis.size) / len(drawn))).max()
     return Outlook(None, f"quartiles shown; one draw of {len(drawn)} values had KS distance {distance:.2g}")

@@ -15,7 +15,7 @@ from duckprivate.errors import PrivacyError
 from duckprivate.sql import limits
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import Field, field_of, fields_in, ids
-from duckprivate.sql.trees import Node, cast, count_rows, join, named, number, select, subquery, union_all
+from duckprivate.sql.trees import Node, cast, column, count_rows, join, named, number, select, subquery, union_all
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Domain:
 
     @cached_property
     def fields(self) -> frozenset[str]:
-        return frozenset().union(*(part.fields for part in self.parts))
+        return _provided(self.parts)
 
     def is_public(self, expression: Node) -> bool:
         """Whether the expression's value on a row is itself public."""
@@ -52,21 +52,34 @@ class Domain:
 
     def rows(self, needed: Sequence[Field]) -> exp.Select:
         """A query of the distinct combinations of the `needed` fields."""
-        factors = [self._joined(parts, needed) for parts in self._components(needed)]
-        if len(factors) < 2:
-            return factors[0] if factors else select([number(1)])
-        sizes = [self.database.public_rows(count_rows(factor))[0][0] for factor in factors]
-        if math.prod(sizes) > limits.CANDIDATES:
-            raise too_many(" × ".join(f"{size:,}" for size in sizes))
-        first, *others = map(subquery, factors)
-        return select([exp.Star()], first, [join(other) for other in others])
+        return self._product([self._joined(parts, needed) for parts in self._components(needed)])
 
     def values(self, expressions: Mapping[str, Node]) -> exp.Select:
-        """A query of the distinct combinations of some expressions, each under its name."""
-        rows = self.rows(fields_in(*expressions.values()))
-        bare = {field.id for each in expressions.values() if (field := field_of(each))}
-        items = [named(value, label) for label, value in expressions.items()]
-        return select(items, rows, distinct=bare != ids(fields_in(*expressions.values())))
+        """A query of the distinct combinations of some expressions, each under its name.
+
+        Expressions that are independent are made distinct first and combined after, so two coarse keys
+        over two long grids stay few.
+        """
+        needed = fields_in(*expressions.values())
+        reads = {label: ids(fields_in(each)) for label, each in expressions.items()}
+        components = self._components(needed)
+        clusters = [[parts] for parts in components]
+        for used in reads.values():
+            tied = [each for each in clusters if any(_provided(parts) & used for parts in each)]
+            clusters = [each for each in clusters if each not in tied] + [[p for each in tied for p in each]] * bool(
+                tied
+            )
+        factors = []
+        for cluster in clusters:
+            provided = ids(needed) & frozenset().union(*map(_provided, cluster))
+            own = {label: each for label, each in expressions.items() if reads[label] & provided}
+            bare = {field.id for each in own.values() if (field := field_of(each))}
+            rows = self._product([self._joined(parts, needed) for parts in cluster])
+            factors.append(select([named(each, label) for label, each in own.items()], rows, distinct=bare != provided))
+        if len(factors) == 1 and all(reads.values()):
+            return factors[0]
+        items = [named(column(label) if reads[label] else each, label) for label, each in expressions.items()]
+        return select(items, self._product(factors))
 
     def reasons(self, needed: Sequence[Field]) -> list[str]:
         """Why the values of these fields are public, in words."""
@@ -109,6 +122,15 @@ class Domain:
     def _why(self) -> tuple[str, ...]:
         return tuple(why for part in self.parts for why in part.why)
 
+    def _product(self, factors: Sequence[exp.Select]) -> exp.Select:
+        if len(factors) < 2:
+            return factors[0] if factors else select([number(1)])
+        sizes = [self.database.public_rows(count_rows(factor))[0][0] for factor in factors]
+        if math.prod(sizes) > limits.CANDIDATES:
+            raise too_many(" × ".join(f"{size:,}" for size in sizes))
+        first, *others = map(subquery, factors)
+        return select([exp.Star()], first, [join(other) for other in others])
+
     def _padded(self, needed: Sequence[Field]) -> Node:
         return self.values({f.id: f.node if f.id in self.fields else cast(exp.Null(), f.type) for f in needed})
 
@@ -133,7 +155,7 @@ class Domain:
         return [parts for parts in components if any(part.fields & ids(needed) for part in parts)]
 
     def _joined(self, parts: Sequence[Part], needed: Sequence[Field]) -> exp.Select:
-        provided = frozenset().union(*(part.fields for part in parts))
+        provided = _provided(parts)
         predicates = [each for each in self._applicable(needed) if ids(fields_in(each)) & provided]
         selected = [field.node for field in needed if field.id in provided]
         used = fields_in(*selected, *predicates)
@@ -160,6 +182,10 @@ def too_many(size: str) -> PrivacyError:
         f"the domain is too large: {size} rows, and the limit is {limits.CANDIDATES:,}.\n\n"
         "Filter the public sources, use a coarser grid, or choose in two steps: a category, then within it."
     )
+
+
+def _provided(parts: Iterable[Part]) -> frozenset[str]:
+    return frozenset().union(*(part.fields for part in parts))
 
 
 def _own_values(field: Field) -> Part:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 
+from duckprivate.mechanisms.abstain import FAR, people_needed
 from duckprivate.mechanisms.accuracy import accuracy, eps_for_accuracy, laplace_accuracy
-from duckprivate.mechanisms.quantile import SLICES, depth
+from duckprivate.mechanisms.quantile import SLICES, depth, null_share
 from duckprivate.mechanisms.sampler import Mechanism, noise_scale
 from duckprivate.policy.accounting import Balance, Cost
 from duckprivate.sql.database import Database
@@ -108,7 +110,7 @@ def _accuracy(draw: Draw, database: Database) -> Iterator[Line]:
         what = "each winner's clipped score is within {} of the best" + " left" * (draw.k > 1)
         return _of_selection(draw, what, size, _sensitivity(draw), draw.mechanism, draw.monotonic, draw.k)
     if isinstance(draw, OfValues):
-        return _of_values(draw)
+        return chain(_of_values(draw), _of_null(draw))
     assert isinstance(draw, Total | WinnerScore)
     scale = _sensitivity(draw.of if isinstance(draw, WinnerScore) else draw) / draw.eps
     lines = [
@@ -127,30 +129,56 @@ def _of_values(draw: OfValues) -> Iterator[Line]:
         what = "the winner has at most {} fewer people than the mode"
         return _of_selection(draw, what, size, Fraction(1), "permute_and_flip", monotonic=True)
     if function == "private_avg":
-        what = "the error is at most half a step + {} × (upper - lower) / people"
-        return _of_selection(draw, what, size, Fraction(1))
+        what = "the result is NULL or its error is at most a step + {} × (upper - lower) / people"
+        # Chances fall geometrically on each side of the mean, so the number of points does not matter.
+        return _of_selection(draw, what, 2, Fraction(1))
     if function == "private_synthesize":
         return _of_synthesis(draw, size)
     distinct = set(draw.quantiles)
     if len(distinct) == 1:
-        what = "the rank of the result is within {} people of the quantile's"
+        what = "the result is NULL or its rank is within {} people of the quantile's"
         return _of_selection(draw, what, size, max(draw.quantiles[0], 1 - draw.quantiles[0]))
     levels = depth(len(distinct))
     # Each level draws with a part of eps, among slices of the points, and its error carries down.
-    what = f"the rank of each result is within {{}} people of its quantile's, after {levels} levels of splitting"
+    what = f"the list is NULL or each rank is within {{}} people of its quantile's, after {levels} levels of splitting"
     return _of_selection(draw, what, size * SLICES * len(distinct), Fraction(levels), spread=levels)
+
+
+def _of_null(draw: OfValues) -> Iterator[Line]:
+    size = max(draw.axis.size, 1)
+    if qs := sorted(set(draw.quantiles)):
+        middle = qs[len(qs) // 2]
+        scale = noise_scale(draw.eps / depth(len(qs)), max(middle, 1 - middle), monotonic=False)
+        people = people_needed(math.log(size * (SLICES if len(qs) > 1 else 1)), scale, null_share(qs), 0, BETA)
+    elif draw.means and draw.axis.grid:
+        grid = draw.axis.grid
+        miss = min(Fraction(grid.step, grid.upper - grid.lower), Fraction(1)) / 2
+        people = people_needed(math.log(size), 2 / draw.eps, FAR, miss, BETA)
+    elif draw.k:
+        people = people_needed(_log_multisets(size, draw.k), 2 / draw.eps, FAR, Fraction(1, 2 * draw.k), BETA)
+    else:
+        yield from [("too few people", "the result is NULL")] * (draw.call.function == "private_synthesize")
+        return
+    yield "too few people", f"the result is NULL; {_SURE}, {_figure(people)} people are enough, and often fewer"
+
+
+def _log_multisets(size: int, k: int) -> float:
+    return math.lgamma(size + k) - math.lgamma(size) - math.lgamma(k + 1)
 
 
 def _of_synthesis(draw: OfValues, size: int) -> Iterator[Line]:
     eps = draw.eps if draw.k else draw.eps * (1 - COUNT_SHARE)
     yield "mechanism", f"exponential, of scale {_figure(2 / eps)}, over all multisets of k points"
     if draw.k:
-        log_count = math.lgamma(size + draw.k) - math.lgamma(size) - math.lgamma(draw.k + 1)
+        log_count = _log_multisets(size, draw.k)
         bound = f"{_figure(1 / (2 * draw.k))} + {_figure(float(2 / eps) * (log_count - math.log(BETA)))} / people"
     else:
         yield "size", f"{float(COUNT_SHARE):.0%} of eps buys a noisy count n, and k = 2 × sqrt(eps × n)"
         bound = f"1 / 2k + {_figure(2 / eps)} × (ln(multisets) + {-math.log(BETA):.1f}) / people"
-    yield "accuracy", f"{_SURE}, the Kolmogorov-Smirnov distance is at most {bound}; it is typically far less"
+    yield (
+        "accuracy",
+        f"{_SURE}, the list is NULL or its Kolmogorov-Smirnov distance is at most {bound}; it is typically far less",
+    )
 
 
 def _of_selection(

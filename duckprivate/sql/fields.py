@@ -26,7 +26,6 @@ class Values:
     query: Callable[[str], Node]  # the values, in a column of the given name
     why: str
     snap: Callable[[Node], Node] | None = None  # from a row's value to one of these, if they can differ
-    gaps: Callable[[], Node] | None = None  # of a grid: some points `below` and `above`, and a value `between`
     never_null: bool = False
 
 

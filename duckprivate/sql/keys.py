@@ -1,65 +1,42 @@
 """Find the public counterpart of an expression that rows are grouped or filtered by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from dataclasses import replace as altered
 from functools import partial
 
 from sqlglot import exp
 
-from duckprivate.sql import scratch
-from duckprivate.sql.dialect import written
+from duckprivate.sql import forms, scratch, witnesses
+from duckprivate.sql.dates import part_of
+from duckprivate.sql.declared import DEFAULT_POINTS, Buckets
 from duckprivate.sql.domain import Domain
-from duckprivate.sql.fields import Field, Values, field_of, fields_in, is_temporal, type_of
+from duckprivate.sql.fields import Field, Values, field_of, fields_in, is_integer, type_of
+from duckprivate.sql.grid import DAY
 from duckprivate.sql.trees import (
     Node,
     all_of,
     binary,
     call,
     called,
+    case,
     cast,
+    changed,
     column,
+    double,
     named,
-    number,
     rebuild,
     replace,
     select,
+    subquery,
     tag,
-    text,
+    try_cast,
     union_all,
 )
 
-_RANGES = {
-    "hour": range(24),
-    "minute": range(60),
-    "second": range(60),
-    "day": range(1, 32),
-    "dayofmonth": range(1, 32),
-    "dayofyear": range(1, 367),
-    "dayofweek": range(7),
-    "weekday": range(7),
-    "isodow": range(1, 8),
-    "week": range(1, 54),
-    "weekofyear": range(1, 54),
-    "month": range(1, 13),
-    "quarter": range(1, 5),
-}
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
-_MONTHS = "January February March April May June July August September October November December".split()
-_NAMES = {"dayname": _DAYS, "monthname": _MONTHS}
-_FORMATS = {
-    "%A": _DAYS,
-    "%a": [day[:3] for day in _DAYS],
-    "%B": _MONTHS,
-    "%b": [month[:3] for month in _MONTHS],
-    "%H": [f"{hour:02}" for hour in range(24)],
-    "%m": [f"{month:02}" for month in range(1, 13)],
-}
-_PARTS = {"dow": "dayofweek", "doy": "dayofyear"}
-
-# These put a value in a bucket by their own rule, so it must not be snapped to the grid first.
+# These put a value in a bucket by their own rule, so they read the value itself and not the start of its bucket.
 _BUCKETS = frozenset(
-    "floor ceil ceiling trunc round date_trunc datetrunc time_bucket strftime date_part year isoyear "
+    "floor ceil ceiling trunc round date_trunc datetrunc time_bucket strftime date_part datepart year isoyear "
     "yearweek decade last_day date_diff datediff date_sub datesub age".split()
 )
 _UNSNAPPED = "_unsnapped"
@@ -69,6 +46,8 @@ _UNSNAPPED = "_unsnapped"
 class _Reading:
     as_predicate: bool = False
     snaps: bool = True
+    in_remainder: bool = False  # under %, which would be blind to all that lies within a wide bucket
+    as_whole: bool = False  # a guessed number on a grid of step 1 is read as the whole number that starts its bucket
     with_null: bool = False  # the expression gives NULL a stand-in, which is then one of its values
 
 
@@ -77,35 +56,65 @@ class Key:
     value: Node  # on a row
     public: Node  # on the domain
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the domain lists each possible value, and not just the starts of buckets."""
+        return not any(isinstance(each.values, Buckets) and each.values.snap for each in fields_in(self.public))
+
 
 def key_for(expression: Node, domain: Domain) -> Key | None:
     """None if private rows alone decide which values the expression takes."""
-    key = _key(expression, domain, _Reading())
-    return key if key and not _is_finer_than_grid(key) else None
+    if (field := field_of(expression)) and field.type == "BOOLEAN" and field.values and field.values.snap:
+        return _answers(expression, field, field.values, domain)
+    for reading in (_Reading(), _Reading(as_whole=True)):
+        key = _key(expression, domain, reading)
+        if not key or not _is_finer_than_grid(key):
+            return key and _whole_if_stated(key)
+    return None
 
 
 def is_too_fine(expression: Node, domain: Domain) -> bool:
-    key = _key(expression, domain, _Reading())
+    key = _key(expression, domain, _Reading(as_whole=True))
     return key is not None and _is_finer_than_grid(key)
-
-
-def _is_finer_than_grid(key: Key) -> bool:
-    """Whether a value between two points can fall in a bucket of its own, and so would count for nothing."""
-    fields = fields_in(key.public)
-    if len(fields) != 1 or not fields[0].id.endswith(_UNSNAPPED) or not (values := fields[0].values) or not values.gaps:
-        return False
-
-    def at(label: str) -> Node:
-        return call("try", replace(key.public, lambda node: column(label) if field_of(node) else None))
-
-    apart = [binary(exp.NullSafeNEQ, at("between"), at(end)) for end in ("below", "above")]
-    return bool(scratch.first_row(select([call("bool_or", all_of(apart))], values.gaps()), key.value)[0])
 
 
 def public_predicate(condition: Node, domain: Domain) -> Node | None:
     """The condition as it applies to the domain, if it mentions nothing else."""
     key = _key(condition, domain, _Reading(as_predicate=True))
     return key.public if key and fields_in(key.public) else None
+
+
+def _is_finer_than_grid(key: Key) -> bool:
+    """Whether a value between two witnesses can have a key of its own, and so would count for nothing."""
+    fields = fields_in(key.public)
+    if len(fields) != 1 or not fields[0].id.endswith(_UNSNAPPED) or not isinstance(fields[0].values, Buckets):
+        return False
+    field, grid = fields[0], fields[0].values.grid
+    grid = (witnesses.days_of(grid) or grid) if grid.step > DAY else grid
+
+    def at(label: str) -> Node:
+        probe = altered(field, id=label).node
+        return witnesses.value(replace(key.public, lambda node: probe if field_of(node) else None))
+
+    typed = [named(cast(column(label), field.type), label) for label in ("below", "between", "above")]
+    apart = [binary(exp.NullSafeNEQ, at("between"), at(end)) for end in ("below", "above")]
+    gaps = select(typed, grid.gaps(field.type))
+    return bool(scratch.first_row(select([call("bool_or", all_of(apart))], gaps), key.value)[0])
+
+
+def _whole_if_stated(key: Key) -> Key:
+    """Over a guessed number with a whole grid, a key has the type that it would have over a whole column."""
+
+    def as_whole(node: Node) -> Node | None:
+        field = field_of(node)
+        if field and field.guessed and isinstance(field.values, Buckets):
+            return Field(field.id, field.values.grid.type).node
+        return None
+
+    if not any(field.guessed and field.id.endswith(_UNSNAPPED) for field in fields_in(key.public)):
+        return key
+    type_name = type_of(replace(key.public, as_whole))
+    return Key(key.value, cast(key.public, type_name)) if is_integer(type_name) else key
 
 
 def _key(node: Node, domain: Domain, reading: _Reading) -> Key | None:
@@ -115,80 +124,143 @@ def _key(node: Node, domain: Domain, reading: _Reading) -> Key | None:
         return Key(node, node)
     field = field_of(node)
     if field and field.id in domain.fields:
-        return Key(node, node)
-    if field and field.values:
-        return _declared(node, field, field.values, reading)
+        return Key(node, case(_is_known(node), node) if reading.with_null and field.soft else node)
+    if field and field.values and not (field.type == "BOOLEAN" and field.values.snap):
+        return _declared(node, field, field.values, domain, reading)
     if tag(node, "own_fields") or isinstance(node, exp.Lambda):
         return None
-    if values := _known_values(node, reading.as_predicate):
-        return Key(node, Field(f"form_{abs(hash(node))}", values.type, soft=True, known=lambda: values).node)
-    if field:
-        return None
-    if called(node) in _BUCKETS or isinstance(node, exp.IntDiv | exp.Cast):
+    if (found := part_of(node)) and found[0] != "year":
+        return _date_part(node, *found, domain, reading)
+    if (field or not reading.as_predicate) and (key := _branching(node, domain, reading)):
+        return key
+    return None if field else _from_operands(node, domain, reading)
+
+
+def _is_known(node: Node) -> Node:
+    """For a computed key that a row may lack, since NULL was not among the values that it was computed from."""
+    both = call("unnest", exp.Array(expressions=[exp.false(), exp.true()]))
+    return forms.known_field(node, "BOOLEAN", lambda label: select([named(both, label)]), False, "known")
+
+
+def _from_operands(node: Node, domain: Domain, reading: _Reading) -> Key | None:
+    function, operands = called(node), list(node.iter_expressions())
+    if function in _BUCKETS or part_of(node) or isinstance(node, exp.IntDiv | exp.Cast):
         reading = altered(reading, snaps=False)
-    if called(node) in ("coalesce", "concat", "concat_ws") and not fields_in(*node.expressions[1:]):
-        reading = altered(reading, with_null=not reading.as_predicate)
-    keys = {id(child): _key(child, domain, reading) for child in node.iter_expressions()}
-    found = {identity: key for identity, key in keys.items() if key}
-    if len(found) < len(keys):
-        return None
-    return Key(rebuild(node, lambda c: found[id(c)].value), rebuild(node, lambda c: found[id(c)].public))
-
-
-def _declared(node: Node, field: Field, values: Values, reading: _Reading) -> Key | None:
-    if not values.snap and not reading.with_null:
-        return Key(node, node)
-    if reading.as_predicate:
-        # A row that passes may snap to a point that does not.
-        return None
-    is_unsnapped = bool(values.snap) and not reading.snaps
-    points = altered(values, snap=None)
-    if reading.with_null:
-        points = altered(points, query=partial(_and_null, values), never_null=False)
-    label = f"{field.id}_point{'_or_null' * reading.with_null}{_UNSNAPPED * is_unsnapped}"
-    point = Field(label, values.type, soft=True, known=lambda: points)
-    return Key(values.snap(node) if values.snap and reading.snaps else node, point.node)
-
-
-def _and_null(values: Values, label: str) -> Node:
-    return union_all([values.query(label), select([cast(exp.Null(), values.type)])])
-
-
-def _known_values(node: Node, as_predicate: bool) -> Values | None:
-    """The values of an expression whose form allows only a few."""
-    constants = _date_values(node)
-    if not constants and (field_of(node) or not as_predicate):
-        constants = _branches(node) or ([exp.false(), exp.true()] if _is_boolean(node) else None)
-    if not constants:
-        return None
-    type_name = type_of(node)
-    items = exp.Array(expressions=[cast(constant, type_name) for constant in constants])
-    why = f"the values of {written(node)} are known from its form"
-    return Values(type_name, lambda label: select([named(call("unnest", items), label)]), why)
-
-
-def _is_boolean(node: Node) -> bool:
-    return not isinstance(node, exp.PropertyEQ | exp.Slice | exp.If) and type_of(node) == "BOOLEAN"
-
-
-def _date_values(node: Node) -> Sequence[Node] | None:
-    function, arguments = called(node), node.expressions
-    if function in ("date_part", "datepart") and len(arguments) == 2 and arguments[0].is_string:
-        part = arguments[0].name.lower().removesuffix("s")
-        function, arguments = _PARTS.get(part, part), arguments[1:]
-    if function in _RANGES and arguments and is_temporal(type_of(arguments[0])):
-        return [number(value) for value in _RANGES[function]]
-    names = _FORMATS.get(arguments[-1].name) if function == "strftime" and arguments else _NAMES.get(function)
-    return [text(each) for each in names] if names else None
-
-
-def _branches(node: Node) -> Sequence[Node] | None:
-    if not isinstance(node, exp.Case):
-        return None
-    results = [branch.args["true"] for branch in node.args["ifs"]] + [node.args.get("default")]
-    constants: list[Node] = []
-    for result in (each or exp.Null() for each in results):
-        if (values := _branches(result) if fields_in(result) else [result]) is None:
+    if function == "mod" or isinstance(node, exp.Mod):
+        reading = altered(reading, in_remainder=True)
+    hidden = operands[:-1] if function == "coalesce" else []
+    if function in ("concat", "concat_ws") and not fields_in(*operands[1:]):
+        hidden = operands
+    keys: dict[int, Key] = {}
+    for child in operands:
+        with_null = reading.with_null or (not reading.as_predicate and any(child is each for each in hidden))
+        if not (key := _key(child, domain, altered(reading, with_null=with_null))):
             return None
-        constants += values
-    return constants
+        keys[id(child)] = key
+    if function == "nullif" and len(operands) == 2 and keys[id(operands[0])].value != operands[0]:
+        # The value itself is compared, and not the start of its bucket.
+        return _branching(case(binary(exp.EQ, *operands), exp.Null(), operands[0]), domain, reading)
+    return Key(rebuild(node, lambda c: keys[id(c)].value), rebuild(node, lambda c: keys[id(c)].public))
+
+
+def _date_part(node: Node, part: str, argument: Node, domain: Domain, reading: _Reading) -> Key:
+    """A declared domain says which months or hours there can be, if it is fine enough to."""
+    field = field_of(argument)
+    values = field and field.values
+    is_short = not isinstance(values, Buckets) or values.grid.size <= DEFAULT_POINTS + 1
+    if field and is_short and (values or field.id in domain.fields):
+        key = _from_operands(node, domain, altered(reading, as_predicate=False))
+        if key and key.value == node and not _is_finer_than_grid(key):
+            return key
+    return Key(node, forms.date_part(node, part, argument, domain, reading.with_null))
+
+
+def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
+    """A CASE or a condition has the values of those branches that a row can take."""
+    branches = forms.branches_of(node)
+    if not branches or any(field.id in domain.fields for each in branches for field in fields_in(each.result)):
+        return None
+    keys = [key for each in branches if (key := _key(each.result, domain, reading)) and not _is_finer_than_grid(key)]
+    if len(keys) < len(branches):
+        return None
+    value = node
+    if any(key.value != each.result for key, each in zip(keys, branches)):
+        ifs = [changed(each, true=key.value) for each, key in zip(node.args["ifs"], keys)]
+        value = changed(node, ifs=ifs, default=keys[-1].value)
+    type_name = type_of(value)
+
+    def of_branch(branch: forms.Branch, label: str) -> Node:
+        public = (public_predicate(each, domain) for each in branch.path if fields_in(branch.result))
+        within = domain.where([test for each in public if each and (test := witnesses.guarded(each))], branch.path)
+        key = _key(branch.result, within, reading)
+        assert key
+        results = within.values({label: try_cast(witnesses.value(key.public), type_name)})
+        return select([column(label)], results, where=list(forms.can_be_taken(branch, within, reading.with_null)))
+
+    def query(label: str) -> Node:
+        results = union_all([of_branch(each, label) for each in branches])
+        return witnesses.among(node, results, type_name, domain, label, reading.with_null)
+
+    return Key(value, forms.known_field(node, type_name, query, reading.with_null))
+
+
+def _declared(node: Node, field: Field, values: Values, domain: Domain, reading: _Reading) -> Key | None:
+    null = reading.with_null
+    if not values.snap:
+        if not null and values.type == field.type:
+            return Key(node, node)
+        listed = partial(_narrowed, node, values, domain, null)
+        return Key(node, _counterpart(field, values, listed, null, values.type))
+    if reading.as_predicate:
+        # A row that passes may be in a bucket whose start does not, so witnesses decide.
+        return None
+    if not isinstance(values, Buckets):
+        listed = partial(_narrowed, node, values, Domain(domain.database), null)
+        return Key(values.snap(node) if reading.snaps else node, _counterpart(field, values, listed, null, values.type))
+    grid, type_name = values.grid, witnesses.witness_type(node, values.grid)
+    is_wide = grid.step > 10**grid.digits
+    is_whole = reading.as_whole and field.guessed and is_integer(grid.type) and not is_wide
+
+    def passing(label: str) -> Node:
+        rows = witnesses.on_grid(node, grid, domain, label, null)
+        beyond = binary(exp.GT, grid.position(column(label)), double(grid.upper))
+        stated = exp.Not(this=call("coalesce", beyond, exp.false()))
+        return rows if grid.ends_on_a_step else select([column(label)], rows, where=[stated])
+
+    def starts(label: str) -> Node:
+        if not witnesses.conditions_on(node, domain):
+            return _narrowed(node, values, Domain(domain.database), null, label)
+        start = grid.buckets.snap(Field(label, type_name).node)
+        return select([named(start, label)], witnesses.on_grid(node, grid, domain, label, null))
+
+    if not is_whole and (not reading.snaps or (reading.in_remainder and is_wide)):
+        return Key(node, _counterpart(field, values, passing, null, type_name, _UNSNAPPED))
+    return Key(values.snap(node), _counterpart(field, values, starts, null, values.type))
+
+
+def _answers(node: Node, field: Field, values: Values, domain: Domain) -> Key:
+    """A file's BOOLEAN column whose domain is stated in words, such as 'Yes' and 'No'."""
+
+    def query(label: str) -> Node:
+        truth = try_cast(column(label), "BOOLEAN")
+        possible = witnesses.of_any_value(node, domain, "truth")
+        is_possible = exp.In(this=truth, query=subquery(possible))
+        return select(
+            [column(label)], values.query(label), where=[is_possible] * bool(witnesses.conditions_on(node, domain))
+        )
+
+    assert values.snap
+    return Key(values.snap(node), _counterpart(field, values, query, False, values.type))
+
+
+def _narrowed(node: Node, values: Values, domain: Domain, null: bool, label: str) -> Node:
+    return witnesses.among(node, values.query(label), values.type, domain, label, null)
+
+
+def _counterpart(
+    field: Field, values: Values, query: Callable[[str], Node], null: bool, type_name: str, suffix: str = ""
+) -> Node:
+    """The public column for a declared one. Keys that read it in the same way share one, so they vary together."""
+    own = altered(values, type=type_name, query=query, never_null=values.never_null and not null)
+    label = f"{field.id}_point{'_or_null' * null}{suffix}"
+    return Field(label, type_name, soft=True, known=lambda: own, guessed=field.guessed and type_name == field.type).node

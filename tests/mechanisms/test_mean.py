@@ -1,10 +1,13 @@
+import itertools
+import math
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from duckprivate.mechanisms.mean import mean, mean_of_points
-from tests.statistics import assert_law, softmax
+from duckprivate.mechanisms.mean import mean
+from tests.mechanisms.reference import assert_bounded_range, mean_law, outcomes
+from tests.statistics import assert_law
 
 TIMES = 10_000
 
@@ -15,8 +18,7 @@ def assert_mean_law(draw, positions, eps):
     totals, people = zip(*groups * TIMES)
     drawn = draw(np.array(totals, object), np.array(people))
     for index, (total, count) in enumerate(groups):
-        law = softmax([-abs(total - count * position) for position in positions], 2 * last / eps)
-        assert_law(drawn[index :: len(groups)], law)
+        assert_law(outcomes(drawn[index :: len(groups)]), mean_law(total, count, positions, eps, math.floor))
 
 
 @pytest.mark.parametrize("eps", [Fraction(1, 2), Fraction(7)])
@@ -26,10 +28,10 @@ def test_law_on_a_grid(unit, last, eps):
     assert_mean_law(lambda totals, people: mean(totals, people, 6, unit, eps, last), positions, eps)
 
 
-@pytest.mark.parametrize("positions", [[0, 1, 2, 50, 50, 90], [0, 2**61, 2**63 - 1]])
-def test_law_on_listed_points(positions):
-    eps = Fraction(3)
-    assert_mean_law(lambda *sums: mean_of_points(*sums, np.array(positions), eps), positions, eps)
+def test_null_keeps_the_price():
+    for (total, people), own in itertools.product([(0, 0), (0, 1), (7, 1), (20, 9)], [0, 3, 7]):
+        laws = (mean_law(total + own * added, people + added, range(8), 3, math.floor) for added in (0, 1))
+        assert_bounded_range(*laws, 3)
 
 
 def test_half_the_sensitivity_is_caught():
@@ -47,7 +49,7 @@ def test_the_error_on_a_huge_grid_falls_as_one_over_the_people():
 
 def test_extremes():
     totals, people = np.array([29, 0]), np.array([1, 0])
-    assert mean(totals, people, 9, 10, Fraction(10**400))[0] == 3
+    assert mean(totals, people, 9, 10, Fraction(10**400)).tolist() == [3, -1]
     assert mean(totals, people, 9, 10, Fraction(1, 10**400)).max() < 9
-    assert mean(totals * 0, people, 1, 10, Fraction(1)).tolist() == [0, 0]
+    assert mean(np.array([500]), people[:1], 2, 1000, Fraction(10**9)).item() in (0, 1)
     assert mean(totals[:0], people[:0], 9, 10, Fraction(1)).shape == (0,)

@@ -1,5 +1,4 @@
 import itertools
-import math
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from duckprivate.mechanisms import quantile, rings
 from duckprivate.mechanisms.histogram import Histogram
 from duckprivate.mechanisms.quantile import depth, quantiles
-from tests.mechanisms.reference import histogram_of, quantile_law, quantile_list_law
+from tests.mechanisms.reference import assert_bounded_range, histogram_of, outcomes, quantile_law, quantile_list_law
 from tests.statistics import assert_law
 
 HALF = Fraction(1, 2)
@@ -20,10 +19,10 @@ def assert_quantile_law(q, eps, unit):
     rows = [[weight * unit for weight in row] for row in ROWS]
     drawn = quantiles(histogram_of(rows * 10_000, unit), 7, [q], eps)[:, 0]
     for index, row in enumerate(rows):
-        assert_law(drawn[index :: len(rows)], quantile_law(row, q, eps, unit))
+        assert_law(outcomes(drawn[index :: len(rows)]), quantile_law(row, q, eps, unit))
 
 
-@pytest.mark.parametrize("eps", [Fraction(1, 5), Fraction(3)])
+@pytest.mark.parametrize("eps", [Fraction(1, 5), Fraction(3), Fraction(40)])
 @pytest.mark.parametrize(
     ("q", "unit"), [(HALF, 1), (Fraction(0), 1), (Fraction(1), 3), (Fraction("0.3333333333333333"), 2**59)]
 )
@@ -38,25 +37,39 @@ def test_skipping_the_rejection_step_is_caught(monkeypatch):
 
 
 def test_law_for_a_single_group():
-    drawn = [quantiles(histogram_of(ROWS[:1]), 7, [HALF], Fraction(1)).item() for _ in range(2000)]
-    assert_law(drawn, quantile_law(ROWS[0], HALF, 1, 1))
+    row = [0, 9, 0, 0, 3, 6, 0]
+    drawn = [quantiles(histogram_of([row]), 7, [HALF], Fraction(3, 4)).item() for _ in range(2000)]
+    assert_law(outcomes(np.array(drawn)), quantile_law(row, HALF, Fraction(3, 4), 1))
+
+
+def test_a_null_of_the_wrong_weight_is_caught(monkeypatch):
+    monkeypatch.setattr(rings, "COPIES", 60)
+    with pytest.raises(AssertionError, match="came up"):
+        assert_quantile_law(HALF, Fraction(3), 1)
+
+
+@pytest.mark.parametrize("q", [Fraction(0), Fraction(1, 10), HALF, Fraction(1)])
+def test_null_keeps_the_price(q):
+    for row, added in itertools.product([[0, 0, 0], [2, 0, 0], [2, 18, 6]], [[2, 0, 0], [1, 0, 1], [0, 0, 2]]):
+        neighbour = [weight + more for weight, more in zip(row, added)]
+        assert_bounded_range(*(quantile_law(data, q, 3, 2) for data in (row, neighbour)), 3)
 
 
 @pytest.mark.parametrize("unit", [1, 2**58])
 @pytest.mark.parametrize("qs", [QUARTILES, [Fraction(0), Fraction(1, 5), Fraction(2, 3), Fraction(1)]])
 def test_law_of_a_list(qs, unit, monkeypatch):
     monkeypatch.setattr(quantile, "SLICES", 3)
-    row = [unit, 0, 5 * unit, 2 * unit]
-    drawn = quantiles(histogram_of([row] * 30_000, unit), 4, qs, Fraction(4))
-    assert_law(drawn, quantile_list_law(row, qs, Fraction(4, depth(len(qs))), unit, 3))
+    # Enough people and eps that NULL is neither rare nor the rule.
+    row, eps = [unit, 0, 9 * unit, 4 * unit], Fraction(4 if qs == QUARTILES else 30)
+    drawn = quantiles(histogram_of([row] * 30_000, unit), 4, qs, eps)
+    assert_law(outcomes(drawn), quantile_list_law(row, qs, eps / depth(len(qs)), unit, 3))
 
 
 def test_a_person_on_both_sides_of_a_split_stays_within_eps():
     for row, added in itertools.product([[0, 0, 0], [2, 8, 2], [6, 0, 0]], [[1, 0, 1], [0, 2, 0], [0, 0, 2]]):
         neighbour = [weight + more for weight, more in zip(row, added)]
         before, after = (quantile_list_law(data, QUARTILES, HALF, 2, 2) for data in (row, neighbour))
-        losses = [math.log(before[outcome] / after[outcome]) for outcome in before]
-        assert max(map(abs, losses)) <= 1
+        assert_bounded_range(before, after, 1)
 
 
 @pytest.mark.parametrize("eps", [Fraction(10), Fraction(10**400)], ids=["10", "huge"])
@@ -78,11 +91,21 @@ def test_a_huge_grid_and_the_largest_weights(qs):
 
 @pytest.mark.parametrize("eps", [Fraction(1, 10**400), Fraction(1), Fraction(10**400)], ids=range(3))
 @pytest.mark.parametrize("rows", [[[0, 0, 0]], [[0, 0, 0]] * 2, [[0, 1, 0]], [[4]], np.zeros((0, 3))])
-def test_little_or_no_data_gives_sorted_grid_points(rows, eps):
+def test_little_or_no_data_gives_sorted_grid_points_or_null(rows, eps):
     groups, size = np.shape(rows)
     drawn = quantiles(histogram_of(rows), size, QUARTILES, eps)
     assert drawn.shape == (groups, 3)
+    drawn = drawn[(drawn != -1).any(axis=1)]
     assert (np.diff(drawn, prepend=0, append=size - 1) >= 0).all()
+
+
+@pytest.mark.parametrize("unit", [1, 720_720 * 2_048])
+@pytest.mark.parametrize("qs", [[Fraction(0)], [HALF], [Fraction(1)], QUARTILES, [Fraction(0), HALF, Fraction(1)]])
+@pytest.mark.parametrize("values", [[], [5], [2, 7], [1, 3, 6, 8]], ids=len)
+def test_a_huge_eps_gives_the_discrete_quantile_or_null(values, qs, unit):
+    row = [unit * (point in values) for point in range(10)]
+    true = [np.quantile(values, float(q), method="inverted_cdf") if values else -1 for q in qs]
+    assert quantiles(histogram_of([row] * 30, unit), 10, qs, Fraction(10**9)).tolist() == [true] * 30
 
 
 def test_depth():

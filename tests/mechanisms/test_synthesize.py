@@ -1,3 +1,4 @@
+import itertools
 import math
 from fractions import Fraction
 
@@ -9,14 +10,13 @@ from duckprivate.mechanisms import envelope
 from duckprivate.mechanisms.accuracy import synthesis_design
 from duckprivate.mechanisms.paths import Paths
 from duckprivate.mechanisms.synthesize import check_cost, choose_k, synthesize
-from tests.mechanisms.reference import histogram_of, multiset_distances
-from tests.statistics import assert_law, softmax
+from tests.mechanisms.reference import assert_bounded_range, histogram_of, multiset_distances, outcomes, synthesis_law
+from tests.statistics import assert_law
 
 
 def assert_synthesis_law(row, k, eps, unit=1):
-    distances = multiset_distances(row, k)
-    law = softmax([-distance for distance in distances.values()], 2 * unit / eps)
-    assert_law(synthesize(histogram_of([row] * 5000, unit), len(row), k, eps), dict(zip(distances, law)))
+    drawn = synthesize(histogram_of([row] * 3000, unit), len(row), k, eps)
+    assert_law(outcomes(drawn), synthesis_law(row, k, eps, unit))
 
 
 def median_error(people, k, draws):
@@ -40,10 +40,11 @@ def test_ranks_name_each_path_in_a_band_once(row, k):
 @pytest.mark.parametrize(
     ("row", "k", "eps", "unit"),
     [
-        ([3, 0, 2], 3, Fraction(1), 1),
+        ([18, 0, 12], 3, Fraction(1), 1),
         ([1, 4, 2], 2, Fraction(4), 1),
-        ([2**59, 3 * 2**59 + 5, 7], 2, Fraction(3, 2), 2**59),
+        ([2**59, 3 * 2**59 + 5, 7], 2, Fraction(5), 2**59),
         ([0, 0, 0], 2, Fraction(1), 1),
+        ([0, 1, 0], 1, Fraction(12), 1),
     ],
 )
 def test_law(row, k, eps, unit):
@@ -55,7 +56,13 @@ def test_skipping_the_rejection_step_is_caught(monkeypatch):
     monkeypatch.setattr(Paths, "count", lambda self, radius: self.total)
     monkeypatch.setattr(envelope, "geometric", lambda count, scale: [10**9])
     with pytest.raises(AssertionError, match="came up"):
-        assert_synthesis_law([3, 0, 2], 3, Fraction(1))
+        assert_synthesis_law([18, 0, 12], 3, Fraction(1))
+
+
+def test_null_keeps_the_price():
+    for row, added in itertools.product([[0, 0, 0], [2, 0, 0], [2, 18, 6]], [[2, 0, 0], [1, 0, 1], [0, 0, 2]]):
+        neighbour = [weight + more for weight, more in zip(row, added)]
+        assert_bounded_range(*(synthesis_law(data, 2, 3, 2) for data in (row, neighbour)), 3)
 
 
 def test_the_error_beats_the_papers_rate():
@@ -68,14 +75,15 @@ def test_the_error_beats_the_papers_rate():
 @pytest.mark.parametrize("eps", [Fraction(1, 10**400), Fraction(1), Fraction(10**400)], ids=range(3))
 @pytest.mark.parametrize("row", [[0] * 50, [0, 1] + [0] * 48, [0] * 49 + [10**6], [10**6] * 50, [3]], ids=range(5))
 @pytest.mark.parametrize("k", [1, 300])
-def test_any_data_gives_k_sorted_grid_points(row, k, eps):
+def test_any_data_gives_k_sorted_grid_points_or_null(row, k, eps):
     drawn = synthesize(histogram_of([row]), len(row), k, eps)
     assert drawn.shape == (1, k)
-    assert (np.diff(drawn, prepend=0, append=len(row) - 1) >= 0).all()
+    assert (drawn == -1).all() or (np.diff(drawn, prepend=0, append=len(row) - 1) >= 0).all()
 
 
 def test_a_huge_eps_returns_the_data():
     assert synthesize(histogram_of([[2, 0, 1, 3]]), 4, 6, Fraction(10**9)).tolist() == [[0, 0, 2, 3, 3, 3]]
+    assert synthesize(histogram_of([[0, 1], [0, 0]]), 2, 1, Fraction(10**9)).tolist() == [[1], [-1]]
 
 
 @pytest.mark.parametrize(

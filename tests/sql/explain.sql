@@ -112,7 +112,8 @@ EXPLAIN SELECT PRIVATE_QUANTILE(age, [0.25, 0.5, 0.75], 1, lower := 0, upper := 
 === An average
 EXPLAIN SELECT PRIVATE_AVG(age, 1, lower := 0, upper := 99, step := 1) FROM patients;
 --- says
-half a step + 15.2 × (upper - lower) / people
+a step + 7.378 × (upper - lower) / people
+the result is NULL; with probability 95%, 38 people are enough
 --- cost
 0
 

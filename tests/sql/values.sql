@@ -58,23 +58,22 @@ SELECT PRIVATE_MODE(blood, 1) FROM patients;
 --- scores
 B | 1
 
-=== Values snap to the nearest point of a grid, and both ends are points
+=== A key falls in the bucket that it is in, and both ends start one
 CALL declare_domain('patients.age', lower := 0, upper := 72, step := 24);
 SELECT age, PRIVATE_COUNT(1e9, groups_per_person := 1) FROM patients GROUP BY age;
 --- rows
-0 | 1
+0 | 2
 24 | 2
-48 | 2
-72 | 2
+48 | 3
+72 | 0
 
-=== The upper end is a point even where the step overshoots it
+=== An upper end between two steps is in the last bucket, and starts none
 CALL declare_domain('patients.age', lower := 10, upper := 70, step := 25);
 SELECT age, PRIVATE_COUNT(1e9, groups_per_person := 1) FROM patients GROUP BY age;
 --- rows
-10 | 2
+10 | 3
 35 | 2
 60 | 2
-70 | 1
 
 === Buckets of a grid are not snapped first
 CALL declare_domain('patients.age', lower := 0, upper := 99, step := 1);
@@ -97,9 +96,9 @@ SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM doses GROUP BY dose;
 CALL declare_domain('patients.born', lower := '1956-01-01', upper := '2016-01-01', step := INTERVAL 30 YEAR);
 SELECT born, PRIVATE_COUNT(1e9, groups_per_person := 1) FROM patients GROUP BY born;
 --- rows
-1956-01-01 | 2
+1956-01-01 | 3
 1986-01-01 | 3
-2016-01-01 | 2
+2016-01-01 | 1
 
 === A grid of timestamps gives its years
 CALL declare_domain('diagnoses.seen', lower := '2024-01-01', upper := '2026-12-31', step := INTERVAL 1 DAY);
@@ -230,8 +229,8 @@ SELECT PRIVATE_MODE(c.name, 1000), PRIVATE_MODE(hour(d.seen), 1000), PRIVATE_MOD
 --- rows
 flu | 9 | false
 
-=== The mode on a grid snaps, and leaves out what lies beyond it
-SELECT PRIVATE_MODE(cost, 1000, lower := 0, upper := 36, step := 18) FROM diagnoses WHERE cost <> 30;
+=== The mode on a grid is a bucket, and leaves out what lies beyond them
+SELECT PRIVATE_MODE(cost, 1000, lower := 0, upper := 36, step := 18) FROM diagnoses WHERE cost > 15;
 --- rows
 18
 
@@ -253,10 +252,10 @@ FROM (SELECT CASE WHEN age < 25 THEN 'nan'::DOUBLE WHEN age > 45 THEN age END AS
 --- rows
 60.0 | 60.0
 
-=== A list of q gives a sorted list
+=== A list of q gives a list in the same order
 SELECT PRIVATE_QUANTILE(age, [0.8, 0.2, 0.5], 1e4, lower := 0, upper := 100, step := 10) FROM patients;
 --- rows
-[20, 40, 60]
+[60, 20, 40]
 --- cost
 1e4
 
@@ -275,10 +274,10 @@ SELECT PRIVATE_AVG(cost, 1e9, lower := 0, upper := 1000, step := 0.5) FROM diagn
 --- rows
 202.0
 
-=== The average on a listed domain
-SELECT PRIVATE_AVG(age, 1e6, domain := [0, 38, 43, 100]) FROM patients;
+=== The average takes only the ends of a listed domain
+SELECT round(PRIVATE_AVG(age, 1e9, domain := [0, 38, 43, 63]), 4) FROM patients;
 --- rows
-38
+39.0
 
 === A synthesis of as many values as people repeats them
 SELECT list_sort(PRIVATE_SYNTHESIZE(age, 1000, k := 7, lower := 0, upper := 100, step := 10)) FROM patients;
@@ -294,7 +293,7 @@ true
 
 === Each function of values works with groups
 CALL declare_domain('patients.age', lower := 0, upper := 100, step := 10);
-SELECT age > 35 AS older, PRIVATE_MEDIAN(age, 1000, groups_per_person := 1), PRIVATE_AVG(age, 1e5, groups_per_person := 1),
+SELECT age > 35 AS older, PRIVATE_MEDIAN(age, 1000, groups_per_person := 1), round(PRIVATE_AVG(age, 1e5, groups_per_person := 1))::INT,
        list_sort(PRIVATE_SYNTHESIZE(age, 1000, k := 3, groups_per_person := 1))
 FROM patients WHERE age < 70 GROUP BY older;
 --- rows
@@ -323,13 +322,17 @@ SELECT PRIVATE_ARGMAX(count(*), 1000, 1) FROM diagnoses GROUP BY date_trunc('hou
 --- rows
 2026-01-13 14:00:00
 
-=== A rate needs stated ends, since its form allows only 0 and 1
-SELECT PRIVATE_AVG(smoker::INTEGER, 1e9) FROM patients;
---- refused
-the possible values are not known.
-CAST(smoker AS INT)
-PRIVATE_AVG(CAST(smoker AS INT), ..., lower := 0, upper := 100, step := 1)
+=== A rate takes its ends from its form
+SELECT round(PRIVATE_AVG(smoker::INTEGER, 1e9), 4), round(PRIVATE_AVG(smoker, 1e9), 4) FROM patients;
+--- rows
+0.3333 | 0.3333
 --- then
 SELECT PRIVATE_AVG(smoker, 1e9, lower := 0, upper := 1, step := 0.01) FROM patients;
 --- rows
 0.33
+
+=== A mean with no ends is shown ends that do not round it
+SELECT PRIVATE_AVG(age, 1e9) FROM patients;
+--- refused
+the possible values are not known.
+PRIVATE_AVG(age, ..., lower := 0, upper := 100)

@@ -194,10 +194,10 @@ def people_and_points(draw: OfValues) -> Node:
 
 
 def _located(draw: OfValues) -> tuple[Relation, Node]:
-    """The rows that have a value, and the index of the point nearest to it."""
+    """The rows that have a value, and the index of the point that it belongs to."""
     rows = draw.rows.rows(draw.counted)
     if draw.axis.grid:
-        return rows, draw.axis.grid.nearest(draw.position)
+        return rows, draw.axis.grid.index(draw.position)
     edges = subquery(select([named(CELL, "nearest"), column("edge")], draw.axis.table))
     step = changed(join(edges, [binary(exp.GTE, draw.position, column("edge"))]), method="ASOF")
     return replace(rows, joins=(*rows.joins, step)), column("nearest")

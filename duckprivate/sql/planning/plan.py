@@ -162,8 +162,7 @@ class OfValues(Draw):
     quantiles: tuple[Fraction, ...] = ()
     k: int | None = None
     means: Means | None = None
-    unit: int = 1  # of `means`, for each step of an even grid
-    positions: Node | None = None  # or else a query of each point's position among the means
+    unit: int = 1  # of `means`, for each step of the grid
 
 
 @dataclass(frozen=True)

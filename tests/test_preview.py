@@ -276,8 +276,7 @@ def test_trusted_scores(con):
     release = """SELECT PRIVATE_ARGMAX(c.code, score, 1, 0.125, trust_sensitivity := true{})
                  FROM codes c JOIN scores USING (code)"""
     assert preview(con, release.format(", missing_score := -99"), "clipped, chance, people") == [("b", 0.731, None)]
-    with pytest.raises(PrivacyError, match="the release would fail: a candidate's score is missing"):
-        preview(con, release.format(""), "*")
+    assert preview(con, release.format(""), "clipped") == [("b",)]
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,8 @@ def _clipping(draw: Draw) -> str:
         ends = f"[{_figure(scores.lower)}, {_figure(scores.upper)}]"
         return f"each person's mean is clamped to {ends}, and the worst value pads up to {scores.min_people} people"
     if not isinstance(scores, Clipped):
-        return "nothing is clipped"
+        is_zero = scored.call.trusted and scores.missing is None
+        return "nothing is clipped" + ", and a missing score counts 0" * is_zero
     ranges = [
         f"[{_figure(term.lowest / scores.per_unit)}, {_figure(term.highest / scores.per_unit)}]"
         for term in scores.private_terms

@@ -68,14 +68,14 @@ def key_for(expression: Node, domain: Domain) -> Key | None:
         return _answers(expression, field, field.values, domain)
     for reading in (_Reading(), _Reading(as_whole=True)):
         key = _key(expression, domain, reading)
-        if not key or not _is_finer_than_grid(key):
-            return key and _whole_if_stated(key)
+        if not key or not _is_finer_than_grid(key, domain):
+            return key
     return None
 
 
 def is_too_fine(expression: Node, domain: Domain) -> bool:
     key = _key(expression, domain, _Reading(as_whole=True))
-    return key is not None and _is_finer_than_grid(key)
+    return key is not None and _is_finer_than_grid(key, domain)
 
 
 def public_predicate(condition: Node, domain: Domain) -> Node | None:
@@ -84,7 +84,7 @@ def public_predicate(condition: Node, domain: Domain) -> Node | None:
     return key.public if key and fields_in(key.public) else None
 
 
-def _is_finer_than_grid(key: Key) -> bool:
+def _is_finer_than_grid(key: Key, domain: Domain) -> bool:
     """Whether a value between two witnesses can have a key of its own, and so would count for nothing."""
     fields = fields_in(key.public)
     if len(fields) != 1 or not fields[0].id.endswith(_UNSNAPPED) or not isinstance(fields[0].values, Buckets):
@@ -94,27 +94,12 @@ def _is_finer_than_grid(key: Key) -> bool:
 
     def at(label: str) -> Node:
         probe = altered(field, id=label).node
-        return witnesses.value(replace(key.public, lambda node: probe if field_of(node) else None))
+        return witnesses.value(replace(key.public, lambda node: probe if field_of(node) else None), domain)
 
     typed = [named(cast(column(label), field.type), label) for label in ("below", "between", "above")]
     apart = [binary(exp.NullSafeNEQ, at("between"), at(end)) for end in ("below", "above")]
     gaps = select(typed, grid.gaps(field.type))
     return bool(scratch.first_row(select([call("bool_or", all_of(apart))], gaps), key.value)[0])
-
-
-def _whole_if_stated(key: Key) -> Key:
-    """Over a guessed number with a whole grid, a key has the type that it would have over a whole column."""
-
-    def as_whole(node: Node) -> Node | None:
-        field = field_of(node)
-        if field and field.guessed and isinstance(field.values, Buckets):
-            return Field(field.id, field.values.grid.type).node
-        return None
-
-    if not any(field.guessed and field.id.endswith(_UNSNAPPED) for field in fields_in(key.public)):
-        return key
-    type_name = type_of(replace(key.public, as_whole))
-    return Key(key.value, cast(key.public, type_name)) if is_integer(type_name) else key
 
 
 def _key(node: Node, domain: Domain, reading: _Reading) -> Key | None:
@@ -170,7 +155,7 @@ def _date_part(node: Node, part: str, argument: Node, domain: Domain, reading: _
     is_short = not isinstance(values, Buckets) or values.grid.size <= DEFAULT_POINTS + 1
     if field and is_short and (values or field.id in domain.fields):
         key = _from_operands(node, domain, altered(reading, as_predicate=False))
-        if key and key.value == node and not _is_finer_than_grid(key):
+        if key and key.value == node and not _is_finer_than_grid(key, domain):
             return key
     return Key(node, forms.date_part(node, part, argument, domain, reading.with_null))
 
@@ -180,7 +165,9 @@ def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
     branches = forms.branches_of(node)
     if not branches or any(field.id in domain.fields for each in branches for field in fields_in(each.result)):
         return None
-    keys = [key for each in branches if (key := _key(each.result, domain, reading)) and not _is_finer_than_grid(key)]
+    keys = [
+        key for each in branches if (key := _key(each.result, domain, reading)) and not _is_finer_than_grid(key, domain)
+    ]
     if len(keys) < len(branches):
         return None
     value = node
@@ -191,10 +178,12 @@ def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
 
     def of_branch(branch: forms.Branch, label: str) -> Node:
         public = (public_predicate(each, domain) for each in branch.path if fields_in(branch.result))
-        within = domain.where([test for each in public if each and (test := witnesses.guarded(each))], branch.path)
+        within = domain.where(
+            [test for each in public if each and (test := witnesses.guarded(each, domain))], branch.path
+        )
         key = _key(branch.result, within, reading)
         assert key
-        results = within.values({label: try_cast(witnesses.value(key.public), type_name)})
+        results = within.values({label: try_cast(witnesses.value(key.public, domain), type_name)})
         return select([column(label)], results, where=list(forms.can_be_taken(branch, within, reading.with_null)))
 
     def query(label: str) -> Node:

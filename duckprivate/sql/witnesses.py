@@ -18,6 +18,7 @@ from duckprivate.sql.domain import Domain
 from duckprivate.sql.fields import Field, decimal_digits, field_of, fields_in, is_float, is_number, type_of
 from duckprivate.sql.grid import DAY, Grid, is_time
 from duckprivate.sql.guard import Guard
+from duckprivate.sql.letters import over_tidy_values
 from duckprivate.sql.trees import (
     Node,
     binary,
@@ -57,26 +58,26 @@ def among(subject: Node, values: Node, type_name: str, domain: Domain, label: st
     """Of the `values` that a query lists under `label`, and of NULL if asked, those that pass the conditions."""
     rows = union_all([values, select([cast(exp.Null(), type_name)])]) if null else values
     own = field_of(subject)
-    witness = altered(own, id=label, type=type_name, known=None) if own else Field(label, type_name)
+    witness = altered(own, id=label, type=type_name) if own else Field(label, type_name)
     if type_name == "VARCHAR" and domain.database.catalog.has_collations:
         return rows
     tests = (replace(each, lambda node: witness.node if node == subject else None) for each in domain.conditions)
-    passes = [test for each in tests if fields_in(each) == [witness] and (test := guarded(each))]
+    passes = [test for each in tests if fields_in(each) == [witness] and (test := guarded(each, domain))]
     return select([witness.node], rows, where=passes) if passes else rows
 
 
-def guarded(condition: Node) -> Node | None:
+def guarded(condition: Node, domain: Domain) -> Node | None:
     """The condition as it runs on a row, or None if it holds more than a row's functions."""
     try:
-        return Guard(active=True, any_function=False).condition(condition)
+        return _guard(domain).condition(over_tidy_values(condition))
     except PrivacyError:
         return None
 
 
-def value(expression: Node) -> Node:
+def value(expression: Node, domain: Domain) -> Node:
     """The expression as it runs on a row."""
     try:
-        return Guard(active=True, any_function=False).value(expression)
+        return _guard(domain).value(expression)
     except PrivacyError:
         return call("try", expression)
 
@@ -115,6 +116,12 @@ def days_of(grid: Grid) -> Grid | None:
     # A day more on each side allows for the time zone.
     first, last = grid.lower // DAY - 1, grid.buckets.end // DAY + 1
     return Grid(grid.type, first * DAY, last * DAY, DAY, last - first + 1, is_local="ZONE" in grid.type)
+
+
+def _guard(domain: Domain) -> Guard:
+    guard = Guard(active=True)
+    guard.public.start(domain.database, domain.conditions)
+    return guard
 
 
 def _tests(node: Node) -> Iterator[tuple[Node, list[Node]]]:

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from duckprivate.sql import limits
 from duckprivate.sql.labels.relation import Relation
-from duckprivate.sql.planning.cells import CELL, GROUP, Matched
+from duckprivate.sql.planning.cells import CELL, GROUP
 from duckprivate.sql.planning.plan import (
     BestMean,
     Clipped,
@@ -22,9 +22,9 @@ from duckprivate.sql.planning.plan import (
     OfValues,
     Selection,
     Total,
-    Unclipped,
     WinnerScore,
 )
+from duckprivate.sql.planning.unclipped import unclipped
 from duckprivate.sql.trees import (
     Node,
     added,
@@ -201,11 +201,3 @@ def _located(draw: OfValues) -> tuple[Relation, Node]:
     edges = subquery(select([named(CELL, "nearest"), column("edge")], draw.axis.table))
     step = changed(join(edges, [binary(exp.GTE, draw.position, column("edge"))]), method="ASOF")
     return replace(rows, joins=(*rows.joins, step)), column("nearest")
-
-
-def unclipped(rows: Matched, of: Unclipped, sign: int) -> Node:
-    """`cell`, its best score with nothing enforced, and 1 if it has one."""
-    score: Node = cast(of.score, of.type)
-    keys = [field.node for field in rows.cells.columns.values()] if of.aggregated else []
-    score = score if of.aggregated else call("max" if sign > 0 else "min", score)
-    return rows.rows().query([CELL, score, cast(not_null(score), "BIGINT")], [CELL, *keys])

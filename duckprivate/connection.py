@@ -25,9 +25,11 @@ from duckprivate.udfs import install, is_mentioned, refusals
 
 T = TypeVar("T")
 
-_ROLLS_BACK = re.compile(r"rollback|abort", re.IGNORECASE)
+_BEGINS_OR_ROLLS_BACK = re.compile(r"(?:begin|start|rollback|abort)\s*(?:$|[;/-]|transaction|work|read)")
+# Whether a transaction is open after a statement that starts with this word.
+_OPENS = {"BEGIN": True, "START": True, "COMMIT": False, "END": False, "ROLLBACK": False, "ABORT": False}
 # DuckDB's methods that give back the connection, for chaining.
-_CHAINED = frozenset("append begin checkpoint create_function remove_function unregister".split())
+_CHAINED = frozenset("append checkpoint create_function remove_function unregister".split())
 _CALL = compile("__duckprivate_call()", "<duckprivate>", "eval")
 
 
@@ -74,7 +76,7 @@ class Connection:
         self._installed = False
         self._result: duckdb.DuckDBPyRelation | None = None
         self._streams: set[str] = set()
-        self._wrote_in_transaction = False
+        self._has_begun = False  # for when DuckDB cannot be asked
 
     def __getattr__(self, attribute: str) -> Any:
         value = getattr(self._plain, attribute)
@@ -110,10 +112,18 @@ class Connection:
     def in_transaction(self) -> bool:
         return self._home.database(self._engine()).in_transaction()
 
+    def begin(self) -> Self:
+        self._plain.begin()
+        self._has_begun = True
+        return self
+
     def commit(self) -> Self:
-        """Outside a transaction DuckDB does nothing, and keeps an unread result. So no query of ours may run then."""
-        if self._wrote_in_transaction:
-            self._wrote_in_transaction = False
+        """Outside a transaction DuckDB does nothing and keeps unread rows, so no query of ours may drop them."""
+        is_open, self._has_begun = self._has_begun, False
+        # An unfinished result holds the connection, and a failed transaction answers no query.
+        with suppress(duckdb.Error):
+            is_open = is_open or self.in_transaction()
+        if is_open:
             self._plain.abort()
             with self._home.committing(self._engine(keeps_result=False)):
                 self._plain.commit()
@@ -122,7 +132,7 @@ class Connection:
         return self
 
     def rollback(self) -> Self:
-        self._wrote_in_transaction = False
+        self._has_begun = False
         self._plain.rollback()
         return self
 
@@ -197,14 +207,8 @@ class Connection:
         self, statement: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any], keeps_result: bool
     ) -> Any:
         engine = self._engine(ChainMap(caller.f_locals, caller.f_globals), keeps_result)
-        kind = kind_of(statement)
-        if kind == "commit" or leading_word(statement)[0] in ("ROLLBACK", "ABORT"):
-            self._wrote_in_transaction = False
-        elif kind != "plain" and not self._wrote_in_transaction:
-            # A transaction that has failed answers no query, and nothing is written in it.
-            with suppress(duckdb.TransactionException):
-                self._wrote_in_transaction = self._home.database(engine).in_transaction()
-        if is_mentioned(statement) and kind != "release":
+        self._has_begun = _OPENS.get(leading_word(statement)[0], self._has_begun)
+        if is_mentioned(statement) and kind_of(statement) != "release":
             is_stored = re.match(STORES_A_QUERY, " ".join(leading_word(statement)), re.IGNORECASE)
             if is_stored and "private_query" in functions_called(statement):
                 raise misplaced(None, "a view or a macro")
@@ -235,7 +239,7 @@ class Connection:
 
 
 def _concerns_us(script: str) -> bool:
-    return may_concern_us(script) or _ROLLS_BACK.search(script) is not None
+    return may_concern_us(script) or _BEGINS_OR_ROLLS_BACK.search(script.lower()) is not None
 
 
 def _text(query: Any) -> str:

@@ -18,7 +18,7 @@ import duckprivate
 from duckprivate import BudgetExceeded, PrivacyError
 from tests.clinic import DECLARATIONS, TABLES, set_up, spent, winner
 
-LOTTERY = "SELECT PRIVATE_MEDIAN(patient_id, 1e-6, lower := 0, upper := 1000000000, step := 1) FROM diagnoses"
+LOTTERY = "SELECT PRIVATE_MODE(patient_id, 1e-6, lower := 0, upper := 1000000000, step := 1) FROM diagnoses"
 
 
 @pytest.fixture
@@ -186,7 +186,7 @@ def test_the_reports_survive_a_rollback(con):
 
 
 def test_a_failure_shows_no_private_value_in_its_traceback(con, monkeypatch):
-    utility = "count_if(date_part(d.code, DATE '2026-01-01') > 0), 1, 1"
+    utility = "sum(hour(timezone(d.code, TIMESTAMP '2026-01-01'))), 1, 1"
     monkeypatch.setattr("duckprivate.sql.guard.CONSTANT_ARGUMENTS", {})
     with pytest.raises(PrivacyError, match="its charge stays") as caught:
         con.execute(f"SELECT PRIVATE_ARGMAX({utility}) FROM diagnoses d, range(2) r(i) GROUP BY i")

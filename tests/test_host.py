@@ -63,6 +63,13 @@ def test_unread_rows_last_as_long_as_they_do_in_duckdb(action, before):
         assert outcome(ours, pending) == outcome(plain, pending)
 
 
+@pytest.mark.parametrize("begin", [lambda con: con.begin(), lambda con: con.execute("START TRANSACTION")])
+def test_a_commit_over_unread_rows_still_records_what_a_table_was_made_from(con, begin):
+    con.execute("CREATE TABLE codes AS SELECT DISTINCT code FROM diagnoses")
+    begin(con).execute("CREATE OR REPLACE TABLE codes AS FROM conditions; FROM range(9)").commit()
+    assert con.execute("CALL declare_public('codes')").execute(winner(candidates="codes")).fetchall() == [("flu",)]
+
+
 def test_a_paid_answer_outlasts_other_work(con):
     con.execute(winner())
     assert con.commit().sql(COUNT).fetchall() == [(40,)]

@@ -222,7 +222,7 @@ main(sys.argv[1:])
 def test_a_job_killed_after_its_draw_gives_the_same_answer_for_one_charge(clinic):
     # Two draws would agree about once in a billion.
     Path("job.sql").write_text(
-        "SELECT PRIVATE_MEDIAN(patient_id, 0.001, lower := 0, upper := 1e9, step := 1, release_id := 'job') AS m "
+        "SELECT PRIVATE_MODE(patient_id, 0.001, lower := 0, upper := 1e9, step := 1, release_id := 'job') AS m "
         "FROM diagnoses"
     )
     arguments = ["run", "--db", "clinic.duckdb", "job.sql"]

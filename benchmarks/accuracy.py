@@ -135,8 +135,10 @@ class Column:
         return float(np.median(np.abs(np.array(drawn) - truth)))
 
     def distance(self, call: str, trials: int) -> float:
+        """A NULL counts as the greatest distance."""
+        drawn = self.draws(call, trials)
         return float(
-            np.median([ks_2samp(each, self.values, method="asymp").statistic for each in self.draws(call, trials)])
+            np.median([ks_2samp(each, self.values, method="asymp").statistic if each else 1 for each in drawn])
         )
 
     def synthetic(self, eps: float, trials: int, k: int | None = None) -> float:

@@ -97,6 +97,7 @@ def test_a_value_counts_for_the_start_of_its_bucket(con, key, where, start):
     ("keys", "where"),
     [
         ("age // 20", "age >= 39"),
+        ("age // 20", "age // 20 > 2"),
         ("age > 35", "age > 40"),
         ("month(winter)", "true"),
         ("winter", "dayofweek(winter) = 0"),
@@ -156,9 +157,10 @@ def test_the_mode_is_a_bucket(con, column, where, start):
     assert con.execute(f"SELECT PRIVATE_MODE({column}, 1e9)::VARCHAR FROM t WHERE {where}").fetchall() == [(start,)]
 
 
-def test_a_remainder_is_not_taken_of_a_buckets_start(con):
+@pytest.mark.parametrize("key", ["age % 10", "CASE WHEN flag THEN age // 5 ELSE 0 END"])
+def test_a_key_finer_than_the_buckets_is_refused(con, key):
     with pytest.raises(PrivacyError, match="finer than the column's declared grid"):
-        con.execute("SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM t GROUP BY age % 10")
+        con.execute(f"SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM t GROUP BY {key}")
 
 
 def test_independent_bins_are_counted_after_binning(con, monkeypatch):

@@ -17,7 +17,8 @@ Given the earlier levels, the parts of one level are disjoint and public. A pers
 part j changes the log-probability of its draw within a range of (eps / depth) * w_j / unit, and the
 w_j sum to at most `unit`. So a whole level is (eps / depth)-bounded-range, and the list is
 eps-differentially private and costs rho = eps^2 / (8 * depth) in zCDP. NULL stands in the first
-draw alone, with the utility that the most extreme q gives it, and makes the whole list NULL.
+draw alone, with the utility that the most extreme q of the first two levels gives it, and makes the
+whole list NULL.
 """
 
 import math
@@ -49,8 +50,10 @@ def depth(count: int) -> int:
 
 
 def null_share(qs: Sequence[Fraction]) -> Fraction:
-    """What each person takes from NULL's utility."""
-    return max(min(min(qs), 1 - max(qs)), _LEAST_SHARE)
+    """What each person takes from NULL's utility. Deeper levels are left out, or NULL would hide useful long lists."""
+    middle = len(qs) // 2
+    early = [part[len(part) // 2] for part in (qs[:middle], qs, qs[middle + 1 :]) if part]
+    return max(min(early[0], 1 - early[-1]), _LEAST_SHARE)
 
 
 def quantiles(histogram: Histogram, size: int, qs: Sequence[Fraction], eps: Fraction) -> Indices:

@@ -11,7 +11,7 @@ from duckprivate.sql import forms, scratch, witnesses
 from duckprivate.sql.dates import part_of
 from duckprivate.sql.declared import DEFAULT_POINTS, Buckets
 from duckprivate.sql.domain import Domain
-from duckprivate.sql.fields import Field, Values, field_of, fields_in, is_integer, type_of
+from duckprivate.sql.fields import Field, Values, field_of, fields_in, is_integer, plain_type, type_of
 from duckprivate.sql.grid import DAY
 from duckprivate.sql.trees import (
     Node,
@@ -68,12 +68,39 @@ def key_for(expression: Node, domain: Domain) -> Key | None:
         return _answers(expression, field, field.values, domain)
     for reading in (_Reading(), _Reading(as_whole=True)):
         key = _key(expression, domain, reading)
-        if not key or not _is_finer_than_grid(key, domain):
-            return key
+        if key and not _is_finer_than_grid(key, domain):
+            return _filtered_itself(key, domain)
     return None
 
 
+def values_of(expression: Node, domain: Domain) -> Values | None:
+    """For a column that a subquery computes from a guessed number on a grid of step 1, such as `least(age, 90)`.
+
+    Its own whole part is then the key that the expression has.
+    """
+    key = key_for(expression, domain)
+    grids = [each.values.grid for each in fields_in(expression) if each.guessed and isinstance(each.values, Buckets)]
+    if not key or len(grids) != 1 or not grids[0].holds_every("BIGINT") or not _keeps_fractions(expression):
+        return None
+    value = try_cast(witnesses.value(key.public, domain), "BIGINT")
+    why = "; ".join(domain.reasons(fields_in(key.public)))
+    return Values("BIGINT", lambda label: domain.values({label: value}), why, lambda x: call("floor", x))
+
+
+def _keeps_fractions(node: Node) -> bool:
+    """Whether the whole part of the expression is the expression of its column's whole part."""
+    if field_of(node) or not fields_in(node):
+        return is_integer(plain_type(node))
+    if isinstance(node, exp.Case):
+        return all(_keeps_fractions(each.result) for each in forms.branches_of(node) or ())
+    if isinstance(node, exp.Add | exp.Sub | exp.Mod):
+        return not fields_in(node.expression) and all(map(_keeps_fractions, node.iter_expressions()))
+    return called(node) in ("least", "greatest", "coalesce") and all(map(_keeps_fractions, node.expressions))
+
+
 def is_too_fine(expression: Node, domain: Domain) -> bool:
+    if isinstance(expression, exp.Case):
+        return any(is_too_fine(each.result, domain) for each in forms.branches_of(expression) or ())
     key = _key(expression, domain, _Reading(as_whole=True))
     return key is not None and _is_finer_than_grid(key, domain)
 
@@ -102,6 +129,20 @@ def _is_finer_than_grid(key: Key, domain: Domain) -> bool:
     return bool(scratch.first_row(select([call("bool_or", all_of(apart))], gaps), key.value)[0])
 
 
+def _filtered_itself(key: Key, domain: Domain) -> Key:
+    """A condition on the key as a whole, such as `age // 10 > 2`, is one that the column's witnesses cannot decide."""
+    is_unsnapped = any(field.id.endswith(_UNSNAPPED) for field in fields_in(key.public))
+    if not is_unsnapped or not witnesses.conditions_on(key.value, domain):
+        return key
+    value = witnesses.value(key.public, domain)
+
+    def query(label: str) -> Node:
+        return witnesses.among(key.value, domain.values({label: value}), type_of(value), domain, label)
+
+    [field] = fields_in(forms.known_field(key.value, type_of(value), query, null=False))
+    return Key(key.value, altered(field, plain=plain_type(key.public)).node)
+
+
 def _key(node: Node, domain: Domain, reading: _Reading) -> Key | None:
     if tag(node, "private"):
         return None
@@ -118,6 +159,8 @@ def _key(node: Node, domain: Domain, reading: _Reading) -> Key | None:
         return _date_part(node, *found, domain, reading)
     if (field or not reading.as_predicate) and (key := _branching(node, domain, reading)):
         return key
+    if isinstance(node, exp.Case) and reading.snaps and is_too_fine(node, domain):
+        return None
     return None if field else _from_operands(node, domain, reading)
 
 
@@ -165,9 +208,9 @@ def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
     branches = forms.branches_of(node)
     if not branches or any(field.id in domain.fields for each in branches for field in fields_in(each.result)):
         return None
-    keys = [
-        key for each in branches if (key := _key(each.result, domain, reading)) and not _is_finer_than_grid(key, domain)
-    ]
+    reading = altered(reading, as_whole=reading.as_whole or not reading.snaps)
+    found = (_key(each.result, domain, reading) for each in branches)
+    keys = [key for key in found if key and not _is_finer_than_grid(key, domain)]
     if len(keys) < len(branches):
         return None
     value = node
@@ -178,9 +221,8 @@ def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
 
     def of_branch(branch: forms.Branch, label: str) -> Node:
         public = (public_predicate(each, domain) for each in branch.path if fields_in(branch.result))
-        within = domain.where(
-            [test for each in public if each and (test := witnesses.guarded(each, domain))], branch.path
-        )
+        tests = (witnesses.guarded(each, domain) for each in public if each)
+        within = domain.where(filter(None, tests), branch.path)
         key = _key(branch.result, within, reading)
         assert key
         results = within.values({label: try_cast(witnesses.value(key.public, domain), type_name)})

@@ -59,7 +59,7 @@ def quantile_utilities(weights, q, unit):
 
 
 def quantile_law(weights, q, eps, unit, qs=None):
-    """The exponential mechanism over the points of a dense histogram. `qs` is the list that q is drawn for."""
+    """The exponential mechanism over the points of a dense histogram. `qs` are those that NULL speaks for."""
     share = max(min(min(each, 1 - each) for each in qs or [q]), Fraction(1, 20))
     utilities = dict(enumerate(quantile_utilities(weights, q, unit)))
     return law_with_null(utilities, -share * (sum(weights) - Fraction(unit, 8)), 2 * max(q, 1 - q) * unit / eps)
@@ -74,7 +74,8 @@ def quantile_list_law(weights, qs, eps_level, unit, slices):
         middle, law = len(qs) // 2, defaultdict(float)
         q = qs[middle]
         if is_first:
-            *chances, law[None] = quantile_law(part, q, eps_level, unit, qs).values()
+            second_level = [half[len(half) // 2] for half in (qs[:middle], qs[middle + 1 :]) if half]
+            *chances, law[None] = quantile_law(part, q, eps_level, unit, [q, *second_level]).values()
         else:
             chances = softmax(quantile_utilities(part, q, unit), 2 * max(q, 1 - q) * unit / eps_level)
         for at, chance in enumerate(chances):

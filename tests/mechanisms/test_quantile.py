@@ -108,5 +108,10 @@ def test_a_huge_eps_gives_the_discrete_quantile_or_null(values, qs, unit):
     assert quantiles(histogram_of([row] * 30, unit), 10, qs, Fraction(10**9)).tolist() == [true] * 30
 
 
+def test_a_long_list_is_not_null_where_it_is_useful():
+    qs = [Fraction(place, 128) for place in range(1, 128)]
+    assert quantiles(histogram_of([[1] * 1000] * 20), 1000, qs, Fraction(1)).min() >= 0
+
+
 def test_depth():
     assert [depth(count) for count in (1, 2, 3, 4, 7, 8, 99)] == [1, 2, 2, 3, 3, 4, 7]

@@ -16,7 +16,7 @@ from tests.probe import Inspection, inspect
 
 def arrival(case: Case) -> str:
     """When the newcomer's rows come: 'before' the declarations or 'after'."""
-    return ["before", "after"][case.seed % 2]
+    return case.world.arrivals[case.seed % len(case.world.arrivals)]
 
 
 class Site:

@@ -191,6 +191,7 @@ PRIVATE_LISTS = [
     ("other.codes", f"ATTACH ':memory:' AS other; CREATE TABLE other.codes AS {_SEEN}"),
     ("codes", f"COPY ({_SEEN}) TO 'seen.csv'; CREATE TABLE codes (code VARCHAR); COPY codes FROM 'seen.csv' (HEADER)"),
     ("codes", f"COPY ({_SEEN}) TO 'seen.parquet'; CREATE TABLE codes AS FROM read_parquet('./se' || 'en.parquet')"),
+    ("codes", f"COPY ({_SEEN}) TO 'seen.jsonl'; CREATE TABLE codes AS FROM read_json('se*.jsonl')"),
     ("codes.csv", f"COPY ({_SEEN}) TO 'codes.csv'"),
     ("codes.json", f"COPY ({_SEEN}) TO 'codes.json'"),
     ("codes.parquet", f"COPY (SELECT *, 1 AS k FROM ({_SEEN})) TO 'codes.parquet' (PARTITION_BY k)"),

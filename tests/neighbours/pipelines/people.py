@@ -73,7 +73,7 @@ def newcomer_rows(chance: random.Random, odd: dict, count: int) -> list[dict]:
 
 def items_of(rows: list[dict]) -> list[dict]:
     """Rows that name a visit and no person."""
-    visits = [row["visit"] for row in rows]
+    visits = sorted({row["visit"] for row in rows})
     return [{"visit": visit, "product": ["tea", "jam"][n]} for visit in visits for n in range(1 + visit % 2)]
 
 

@@ -48,6 +48,9 @@ _FORMS = {
         SELECT PRIVATE_ARGMAX(price * count(*), 1, {s}) FROM {prices} JOIN {rows} t ON t.amount >= price GROUP BY price
         SELECT PRIVATE_ARGMAX(count(*), 1, {s}) FROM {rows} t JOIN {prices} ON t.amount < price {where} GROUP BY price
     """,
+    "of_domain": """
+        SELECT code, PRIVATE_COUNT(1#) FROM {with_domain} GROUP BY 1 | SELECT PRIVATE_MODE(code, 1) FROM {with_domain}
+    """,
     "of_items": """
         SELECT PRIVATE_COUNT(1) FROM {items} | SELECT PRIVATE_MODE(product, 1, domain := ['tea', 'jam']) FROM {items}
         SELECT PRIVATE_SUM(length(product), 1, {s}) FROM {items}
@@ -68,7 +71,7 @@ def generate(seed: int) -> Case:
     last, features, used = pipeline.last, pipeline.features, set()
     sensitivity, limit = chance.choice(["1", "1", "2", "100", "2.5"]), chance.choice([1, 1, 2])
     given = {"rows": last.scan, "person": f't."{last.person}"', "codes": pipeline.codes, "s": sensitivity}
-    given |= {"items": pipeline.sources[-1].scan, "parent": pipeline.parent}
+    given |= {"items": pipeline.sources[-1].scan, "parent": pipeline.parent, "with_domain": pipeline.with_domain}
 
     def fill(found: re.Match) -> str:
         if found[1] in given:
@@ -80,9 +83,11 @@ def generate(seed: int) -> Case:
     if "step: totals by public keys" in features:
         kinds = ["{of_totals}"]
     elif features & {"unsafe: private list", "unsafe: unseen list"}:
-        kinds = ["{of_codes}"]
+        kinds = ["{of_codes}"] + ["{of_domain}"] * bool(pipeline.with_domain)
     else:
-        kinds = ["{any}"] + ["{of_items}"] * ("a via key" in features)
+        kinds = (
+            ["{any}"] * 4 + ["{of_items}"] * 3 * bool(pipeline.parent) + ["{of_domain}"] * bool(pipeline.with_domain)
+        )
     query = re.sub(r"\{(\w+)\}", fill, chance.choice(kinds)).strip()
     limit = limit if "GROUP BY 1" in query else None
     query = query.replace("#", f", groups_per_person := {limit}" if limit else "")

@@ -21,6 +21,7 @@ _LOOKUPS = """CREATE TABLE weights AS
 CALL declare_public('weights')"""
 _ROSTER = "CREATE TABLE roster AS FROM range(120) r(id); CALL declare_public('roster')"
 _DANGERS = ["mixing"] * 4 + ["mixing change"] * 2 + ["misnaming"] + ["private list"] * 3 + ["unseen list"]
+_SPELLED_IDS = ["u99", "U99", "u99 "]
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,14 @@ class Pipeline:
     first: list[dict] = field(default_factory=list)
     later: list[dict] = field(default_factory=list)  # of ordinary people who come after the declarations
     newcomer: list[dict] = field(default_factory=list)
+    arrivals: tuple[str, ...] = ("before", "after")  # when the newcomer's rows may come, as to the declarations
     place: int = 0  # of the newcomer's rows among the others
     steps: list[Step] = field(default_factory=list)
     features: set[str] = field(default_factory=set)
     last: Relation | None = None
     parent: str = ""  # the relation through which items find their person, as FROM names it
     codes: str = ""  # the list of candidates, as FROM names it
+    with_domain: str = ""  # the relation whose codes have that list as their domain, if any
     is_safe: bool = True  # nothing in it is meant to be refused
     may_stop: bool = False  # the newcomer gives a declaration cause to stop and ask, or makes it untrue
 
@@ -74,9 +77,10 @@ class _Builder:
         self.chance = chance = random.Random(f"pipeline {seed}")
         self.made = Pipeline(seed)
         self.danger = chance.choice(_DANGERS) if chance.random() < 0.3 else None
-        self.is_one_row_each = not self.danger and chance.random() < 0.12
+        self.is_one_row_each = chance.random() < {None: 0.12, "misnaming": 0.3}.get(self.danger, 0)
         self.has_totals = not self.danger and not self.is_one_row_each and chance.random() < 0.1
         self.has_items = not self.danger and not self.is_one_row_each and not self.has_totals and chance.random() < 0.2
+        self.has_text_ids = not self.has_totals and chance.random() < 0.25
         self.kinds = self._kinds()
         self.chain: list[Relation] = []
 
@@ -88,15 +92,16 @@ class _Builder:
         self._sql(_LOOKUPS, *[_ROSTER] * self.has_totals)
         made.steps.append(Step("put", "first"))
         declarations = self._stages()
+        if self.has_text_ids and len(made.newcomer) > 1 and chance.random() < 0.3:
+            self._misspell_id()
         is_list_early = self.danger != "unseen list" and chance.random() < 0.5
-        if is_list_early:
-            self._list()
-        self._sql(*declarations)
+        domain = self._list() if is_list_early else []
+        self._sql(*declarations, *domain)
         made.steps.append(Step("put", "all"))
         self._reload()
         self._change()
         if not is_list_early:
-            self._list()
+            self._sql(*self._list())
         if all(each.form not in FRAMES for each in made.sources) and not self.danger and chance.random() < 0.1:
             made.steps.append(Step("reopen"))
             self._note("a reopened database")
@@ -122,6 +127,7 @@ class _Builder:
         count = 1 if self.is_one_row_each else chance.choice([1, 3, 9, 9, 20, 2000])
 
         def named(rows: list[dict]) -> list[dict]:
+            rows = [row | {"person": f"u{row['person']}"} for row in rows] if self.has_text_ids else rows
             return [{person if key == "person" else key: value for key, value in row.items()} for row in rows]
 
         made.first = named(ordinary_rows(chance, range(1, PEOPLE + 1), most))
@@ -129,7 +135,8 @@ class _Builder:
         made.newcomer = named(newcomer_rows(chance, chance.choice(ODDITIES[name].cells), count))
         made.place = chance.choice([0, 0, 30, 1000])
         spelling = chance.choice(_SPELLINGS) if form == "csv" else Spelling()
-        source = Source("visits", form, named([TYPES])[0], spelling)
+        types = {person: "VARCHAR" if self.has_text_ids else "BIGINT"} | dict(list(TYPES.items())[1:])
+        source = Source("visits", form, types, spelling)
         made.sources.append(source)
         # A statement that stores rows is DuckDB's own, and a broken line makes DuckDB guess other columns.
         is_stored = bool(set(self.kinds) - {"view"}) and "text" in TRAITS[form]
@@ -159,7 +166,17 @@ class _Builder:
             waiting.append(self._items())
         return waiting
 
+    def _misspell_id(self) -> None:
+        """Only a declaration can notice this, so the rows must be there before it, and their ids not hashed."""
+        made, person = self.made, self.chain[0].person
+        if not any("md5" in step.text for step in made.steps):
+            made.newcomer = [row | {person: _SPELLED_IDS[n % 3]} for n, row in enumerate(made.newcomer)]
+            made.may_stop, made.arrivals = True, ("before",)
+            self._note("odd: an id in several spellings")
+
     def _forms(self, index: int, wrong: int | None) -> dict[str, list[str]]:
+        if index == wrong and self.is_one_row_each:
+            return grammar.REPEATING
         if index == wrong:
             return grammar.MIXING if self.danger == "mixing" else grammar.MISNAMING
         if self.has_totals:
@@ -208,10 +225,8 @@ class _Builder:
         self.made.sources.append(items)
         self._note("a via key")
         if self.chance.random() < 0.15:
-            self.made.newcomer[0]["visit"] = self.made.first[0]["visit"]
-            self.made.newcomer[1:9] = [
-                row | {"visit": other["visit"]} for row, other in zip(self.made.newcomer[1:9], self.made.first[1:])
-            ]
+            for row, other in zip(self.made.newcomer, self.made.first[:9]):
+                row["visit"] = other["visit"]
             self.made.may_stop = True
             self._note("odd: another person's key")
         parent = self.declared[-1]
@@ -232,6 +247,9 @@ class _Builder:
         tables = [each for each, wanted in zip(self.chain, is_table) if wanted]
         if self.danger == "mixing change":
             self._sql(self._filled(grammar.MIXING_CHANGES, tables[-1]))
+            if self.chance.random() < 0.3:
+                self._sql("BEGIN", f"DELETE FROM {tables[-1].name}", "ROLLBACK")
+                self._note("a clearing that is rolled back")
         elif self.danger == "misnaming" and is_table[-1] and self.chance.random() < 0.3:
             self._sql(self._filled(grammar.MISNAMING_CHANGES, tables[-1]))
         elif tables and self.chance.random() < 0.6:
@@ -240,7 +258,8 @@ class _Builder:
             }
             self._sql(self._filled(forms, tables[-1]))
 
-    def _list(self) -> None:
+    def _list(self) -> list[str]:
+        """Make the list of candidates and declare it public. Gives the declaration of a domain from it, if any."""
         if self.danger == "unseen list":
             name, code = self.chance.choice(grammar.UNSEEN_LISTS)
             self.made.steps.append(Step("python", _fill(code, self.declared[-1])))
@@ -252,6 +271,13 @@ class _Builder:
             self._sql(_fill(script, self.chance.choice(self.chain)))
         self.made.codes = quoted(name) if re.search(r"\.(csv|json|parquet)", name) else name
         self._sql(f"CALL declare_public({quoted(name)})")
+        if self.chance.random() < 0.6:
+            return []
+        self.made.with_domain = (
+            self.declared[-1].scan if self.declared[-1].kind != "source" else self.made.sources[0].scan
+        )
+        self._note("a declared domain")
+        return [f"CALL declare_domain('{self.declared[-1].name}.code', '{name}.code')"]
 
     def _filled(self, forms: dict[str, list[str]], relation: Relation) -> str:
         name = self.chance.choice(list(forms))

@@ -40,6 +40,7 @@ class Case:
     leaver: int  # the person whom the neighbour lacks
     is_safe: bool  # no form in it is meant to be refused
     forms: frozenset[tuple[str, str]]
+    shortcuts_on: str | None  # the side that is also run with shortcuts: 'whole', or 'less' for that without the leaver
 
 
 _world = lru_cache(maxsize=2)(make_world)
@@ -57,7 +58,8 @@ def generate(seed: int, prefix: str = "", collations: bool = True) -> Case:
     elif world.crowd:
         leaver = HEAVY
     forms = frozenset(writer.used)
-    return Case(seed, world, named(query, prefix), tuple(writer.stated), leaver, writer.is_safe, forms)
+    side = "whole" if seed % 8 else "less"
+    return Case(seed, world, named(query, prefix), tuple(writer.stated), leaver, writer.is_safe, forms, side)
 
 
 class Writer:

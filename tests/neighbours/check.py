@@ -37,25 +37,32 @@ class Verdict:
     shortcuts: frozenset[str] = frozenset()
 
 
-def check(case: Case, look: Look) -> Verdict:
-    """Raises `Broken`, unless the case's leaver changes no more than is promised, and shortcuts change nothing."""
+def check(case: Case, look: Look, less: Inspection | str | None = None) -> Verdict:
+    """Raises `Broken`, unless the case's leaver changes no more than is promised, and shortcuts change nothing.
 
-    def run(without: int | None, shortcuts: bool, like: Inspection | str | None = None) -> Inspection | str:
-        how = partial(watch, shortcuts=shortcuts, outcomes=like.outcomes if isinstance(like, Inspection) else ())
+    `less` is what `without_leaver` gives, if that is known already.
+    """
+    less = less or without_leaver(case, look)
+
+    def run(without: int | None, shortcuts: bool) -> Inspection | str:
+        how = partial(watch, shortcuts=shortcuts, outcomes=less.outcomes if isinstance(less, Inspection) else ())
         return attempt(lambda: look(case, without, how))
 
-    # One side runs with the shortcuts, and again without if it took any. Mostly that is the side with the person.
-    first, second = (None, case.leaver) if case.seed % 5 else (case.leaver, None)
-    quick = run(first, shortcuts=True)
+    quick = run(case.leaver if case.shortcuts_on == "less" else None, shortcuts=case.shortcuts_on is not None)
     taken = quick.shortcuts if isinstance(quick, Inspection) else frozenset()
-    seen = {first: run(first, False, quick) if taken else quick, second: run(second, False, quick)}
-    whole = seen[None]
-    has_moved = compare(whole, seen[case.leaver], case.stated)
+    whole = run(None, shortcuts=False) if taken or case.shortcuts_on == "less" else quick
+    has_moved = compare(whole, less, case.stated)
     if taken:
-        _agree(quick, seen[first])
+        _agree(quick, less if case.shortcuts_on == "less" else whole)
+    elif isinstance(quick, str):
+        compare(quick, less, case.stated)
     if isinstance(whole, str):
         return Verdict(refusal=whole)
     return Verdict(None, any(any(group) for draw in whole.draws for group in draw.steps), has_moved, taken)
+
+
+def without_leaver(case: Case, look: Look) -> Inspection | str:
+    return attempt(lambda: look(case, case.leaver, partial(watch, shortcuts=False)))
 
 
 def attempt(look: Callable[[], Inspection]) -> Inspection | str:
@@ -103,10 +110,10 @@ def compare(whole: Inspection | str, less: Inspection | str, stated: tuple[State
         return False
     _same("charge", whole.charges, less.charges)
     _same("type of the result", whole.result.columns, less.result.columns)
-    _same("result of the same draws", whole.result.values, less.result.values)
     _same("number of draws", len(whole.draws), len(stated))
     _same("number of charges", len(whole.charges), sum(not each.draw.split.free for each in whole.draws))
     moved = [_compare_draws(*each) for each in zip(whole.draws, less.draws, stated, strict=True)]
+    _same("result of the same draws", whole.result.values, less.result.values)
     return any(moved)
 
 

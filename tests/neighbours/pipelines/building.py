@@ -9,7 +9,7 @@ import duckdb
 import duckprivate
 from duckprivate.errors import InternalError, PrivacyError
 from tests.neighbours.cases import Case
-from tests.neighbours.check import Broken, NotComparable, RefusalDiffers, Verdict, check
+from tests.neighbours.check import Broken, NotComparable, RefusalDiffers, Verdict, check, without_leaver
 from tests.neighbours.pipelines.steps import Pipeline, Step
 from tests.probe import Inspection, inspect
 
@@ -63,12 +63,13 @@ class OnPipelines:
     def __init__(self) -> None:
         self._pipeline, self._folder = None, None
         self._sites: dict[str, Site] = {}
+        self._answers: dict[int, Inspection | str] = {}  # without the newcomer, for each query
 
     def __call__(self, case: Case, without: int | None, how=inspect) -> Inspection:
         site = self.site(case.world, arrival(case) if without is None else "never")
         with chdir(site.folder):
             try:
-                return how(site.con, case.query, salt=case.seed)
+                return how(site.con, case.query, salt=case.seed // len(case.world.arrivals))
             except PrivacyError as error:
                 raise type(error)(str(error).replace(str(site.folder), ".")) from None
 
@@ -82,8 +83,11 @@ class OnPipelines:
 
     def check(self, case: Case) -> Verdict:
         self._compare_steps(case)
+        question = case.seed // len(case.world.arrivals)
+        if question not in self._answers:
+            self._answers[question] = without_leaver(case, self)
         try:
-            return check(case, self)
+            return check(case, self, self._answers[question])
         except RefusalDiffers:
             if case.world.may_stop:
                 raise NotComparable("a declaration stopped to ask, or stopped being true") from None
@@ -109,4 +113,4 @@ class OnPipelines:
             self._sites.popitem()[1].con.close()
         if self._folder:
             self._folder.cleanup()
-        self._pipeline = None
+        self._pipeline, self._answers = None, {}

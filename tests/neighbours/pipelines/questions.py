@@ -10,7 +10,7 @@ from tests.neighbours.grammar import forms_of
 from tests.neighbours.pipelines.people import NEWCOMER
 from tests.neighbours.pipelines.steps import make_pipeline
 
-CASES_PER_PIPELINE = 12  # seeds that follow one another share a pipeline, and so its connections
+CASES_PER_PIPELINE = 20  # seeds that follow one another share a pipeline, and so its connections
 
 _FORMS = {
     "number": """
@@ -67,7 +67,10 @@ _pipeline = lru_cache(maxsize=2)(make_pipeline)
 
 
 def generate(seed: int) -> Case:
-    pipeline, chance = _pipeline(seed // CASES_PER_PIPELINE), random.Random(f"question {seed}")
+    """Seeds that follow one another ask the same query, for each time at which the newcomer may arrive."""
+    pipeline = _pipeline(seed // CASES_PER_PIPELINE)
+    question, turn = divmod(seed, len(pipeline.arrivals))
+    chance = random.Random(f"question {question}")
     last, features, used = pipeline.last, pipeline.features, set()
     sensitivity, limit = chance.choice(["1", "1", "2", "100", "2.5"]), chance.choice([1, 1, 2])
     given = {"rows": last.scan, "person": f't."{last.person}"', "codes": pipeline.codes, "s": sensitivity}
@@ -93,4 +96,5 @@ def generate(seed: int) -> Case:
     query = query.replace("#", f", groups_per_person := {limit}" if limit else "")
     is_clipped = re.search("PRIVATE_(SUM|ARGMAX|TOP_K)", query)
     stated = Stated(Fraction(sensitivity) if is_clipped else Fraction(1) if "_COUNT" in query else None, limit or 1)
-    return Case(seed, pipeline, query, (stated,), NEWCOMER, pipeline.is_safe, frozenset(used))
+    side = "whole" if turn == chance.randrange(len(pipeline.arrivals)) else None
+    return Case(seed, pipeline, query, (stated,), NEWCOMER, pipeline.is_safe, frozenset(used), side)

@@ -252,7 +252,8 @@ class Writer:
 
     def _trusted(self) -> str:
         self.stated.append(Stated(Fraction(1), 1))
+        missing = self.chance.choice(["", ", missing_score := 0"])
         return self.text(
-            "SELECT PRIVATE_ARGMAX(c.name, t.x, 1, 1, trust_sensitivity := true, missing_score := 0)"
+            f"SELECT PRIVATE_ARGMAX(c.name, t.x, 1, 1, trust_sensitivity := true{missing})"
             " FROM {kinds} c {side} @visits t ON c.code = t.code WHERE {test}"
         )

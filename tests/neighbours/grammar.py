@@ -25,7 +25,8 @@ SAFE = {
     "number": """
         t.n | t.n | t.x | t.x | t.big | t.amount | -t.x | (t.n - 2) | t.big * t.n | t.big + t.big | t.amount * 100
         ({number} + {number}) | ({number} * {number}) | ({number} / {number}) | t.n // t.place | t.big % t.n
-        CAST(t.note AS INTEGER) | t.note::DOUBLE | TRY_CAST(t.note AS DECIMAL(4, 1)) | CAST({number} AS TINYINT)
+        try(CAST(t.note AS INTEGER)) | try(t.note::DOUBLE) | TRY_CAST(t.note AS DECIMAL(4, 1))
+        CAST({number} AS TINYINT)
         abs({number}) | ln({number}) | sqrt({number}) | round({number}) | pow({number}, 3) | twice({number})
         sign(1 / t.x) | t.big / 3
         coalesce({number}, 1) | nullif({number}, 0) | greatest({number}, 1) | least({number}, {number})
@@ -42,9 +43,11 @@ SAFE = {
         t.flag | t.n > 0 | t.x <= 2.5 | t.code <> 'b' | t.place IN (1, 2) | t.x IS NOT NULL | t.day < '2026-02-01'
         {number} > 0 | {number} < 100 | {number} >= {number} | {number} BETWEEN 0 AND 5 | {number} IS DISTINCT FROM 1
         t.place = ANY([1, 3]) | date(t.ts) = t.day
-        t.n IN (1000, t.note) | CASE t.n WHEN 1000 THEN false WHEN t.note THEN false ELSE true END
-        ({test} OR {test}) | ({test} OR {test}) | ({test} AND {test}) | NOT ({test}) | t.note = t.n | t.day <= t.ts
-        CAST(t.note AS INTEGER) > 0 | t.n < 100 | {text} LIKE '%a%' | {text} NOT ILIKE t.note | t.note::DATE IS NULL
+        try(t.n IN (1000, t.note)) | try(CASE t.n WHEN 1000 THEN false WHEN t.note THEN false ELSE true END)
+        ({test} OR {test}) | ({test} OR {test}) | ({test} AND {test}) | NOT ({test}) | try(t.note = t.n)
+        t.day <= t.ts
+        try(CAST(t.note AS INTEGER) > 0) | t.n < 100 | {text} LIKE '%a%' | {text} NOT ILIKE t.note
+        try(t.note::DATE) IS NULL
         regexp_matches({text}, '[a1]') | list_contains(t.tags, 'a') | {text} IN ('a', 'b', '1') | isfinite(t.x)
     """,
     "condition": """
@@ -52,7 +55,8 @@ SAFE = {
         {not} EXISTS (SELECT 1 FROM {source} u WHERE u.pid = t.pid AND {test:u})
         {not} EXISTS (FROM {source} u WHERE t.pid = u.pid AND u.n > t.n) | t.pid {not} IN (SELECT pid FROM {source} u)
         (t.pid, t.code) IN (SELECT pid, code FROM {source} u) | t.code {not} IN (SELECT code FROM kinds WHERE rank < 3)
-        t.n {not} IN (SELECT u.n FROM {source} u WHERE u.pid = t.pid) | t.note IN (SELECT id FROM regions)
+        t.n {not} IN (SELECT u.n FROM {source} u WHERE u.pid = t.pid)
+        TRY_CAST(t.note AS INTEGER) IN (SELECT id FROM regions)
         {not} EXISTS (SELECT 1 FROM kinds k WHERE k.rank > {number}) | t.n < (SELECT max(rank) FROM kinds)
         {value} > 0
     """,
@@ -90,7 +94,7 @@ SAFE = {
     "side": "JOIN | JOIN | LEFT JOIN | RIGHT JOIN | FULL JOIN",
     "matched": """
         t.pid = u.pid | u.pid = t.pid AND t.code = u.code | t.pid = u.pid AND {number} <= {number:u}
-        t.pid IS NOT DISTINCT FROM u.pid | t.pid = u.pid AND t.note = u.n
+        t.pid IS NOT DISTINCT FROM u.pid | t.pid = u.pid AND try(t.note = u.n)
     """,
     "source": f"""
         @visits | @visits | @visits | @visits | @visits | @visits | @orders | @orders | recent | at_least(1)
@@ -125,11 +129,13 @@ SAFE = {
         (FROM (VALUES ('a', 'ant', 'small', 1, 2.0), ('B', 'bee', 'small', 2, 0.5)) v(code, name, family, rank, weight))
     """,
     "to_kinds": """
-        ON c.code = t.code | ON c.code = t.code | USING (code) | ON c.code = {text} | ON c.rank = t.note
+        ON c.code = t.code | ON c.code = t.code | USING (code) | ON c.code = {text} | ON try(c.rank = t.note)
         ON c.code = t.code AND {test} | ON c.code = t.code AND c.rank < 3 | ON c.rank <= {number}
         ON list_contains(t.tags, c.code) | ON c.code IS NOT DISTINCT FROM t.code | ON c.weight = t.x
     """,
-    "to_regions": "ON r.id = t.place | ON r.id = t.place | ON r.id = t.note | ON r.id <> t.place | ON r.id = {number}",
+    "to_regions": """
+        ON r.id = t.place | ON r.id = t.place | ON r.id = try(t.note::INTEGER) | ON r.id <> t.place | ON r.id = {number}
+    """,
     "reaches": ">= | > | <= | <",
     "known_key": """
         t.flag | hour(t.ts) | month(t.day) | dayofweek(t.day) | dayname(t.ts) | strftime(t.day, '%b') | ({test})
@@ -163,7 +169,8 @@ SAFE = {
         t.amount, #, lower := 0, upper := 2000, step := 7
     """,
     "category": """
-        t.code, # | {text}, #, domain := ['a', 'b', '1'] | {known_key}, # | t.note, #, domain := [1, 2] | {axis}
+        t.code, # | {text}, #, domain := ['a', 'b', '1'] | {known_key}, # | {axis}
+        try(t.note::INTEGER), #, domain := [1, 2]
     """,
     "filter": "| | | | | | | | FILTER (WHERE {test})",
     "beside": "| | | | , 'label' | , (SELECT count(*) FROM kinds)",

@@ -42,7 +42,7 @@ def assert_private(tables, newcomer, rows, policy=DECLARED, then=""):
 )
 def test_an_outlier_does_not_decide_which_part_of_a_condition_runs(condition):
     tables = "CREATE TABLE v AS SELECT i::INTEGER pid, i % 5 n, 1 m, 'secret' s FROM range(100) t(i)"
-    assert_private(tables, "INSERT INTO v VALUES (1000, 5000, NULL, '1')", f"v WHERE {condition}")
+    assert_private(tables, "INSERT INTO v VALUES (1000, 5000, NULL, '1')", f"v WHERE try({condition})")
 
 
 @pytest.mark.parametrize(

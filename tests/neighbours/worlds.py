@@ -46,7 +46,7 @@ _DOMAINS = {
     "ts": ["lower := '2026-01-01', upper := '2026-01-03', step := INTERVAL 8 HOUR"],
 }
 
-_VIEWS = """CREATE VIEW recent AS SELECT * FROM @visits WHERE year(day) >= 2026 OR CAST(note AS INTEGER) > 0;
+_VIEWS = """CREATE VIEW recent AS SELECT * FROM @visits WHERE year(day) >= 2026 OR try(CAST(note AS INTEGER) > 0);
 CREATE VIEW listed AS SELECT * FROM kinds WHERE rank < 5;
 CREATE VIEW seen AS SELECT DISTINCT code, code AS name, code AS family, 1 AS rank, 1.0 AS weight FROM @visits;
 CREATE MACRO twice(v) AS v + v;

@@ -79,9 +79,7 @@ def test_a_candidate_fifty_scales_behind_can_win(con, mechanism):
 def random_answers(con):
     """A uniform draw from a huge grid, and the group that each of 60 people was counted in."""
     con.execute("SELECT setseed(0.5)").fetchall()
-    [(point,)] = con.execute(
-        "SELECT PRIVATE_MEDIAN(x, 1e-9, lower := 0, upper := 1e12, step := 1) FROM votes"
-    ).fetchall()
+    [(point,)] = con.execute("SELECT PRIVATE_MODE(x, 1e-9, lower := 0, upper := 1e12, step := 1) FROM votes").fetchall()
     con.execute("SELECT setseed(0.5)").fetchall()
     counts = con.execute("""
         SELECT i, letter, PRIVATE_COUNT(1e9, groups_per_person := 1)

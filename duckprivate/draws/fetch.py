@@ -36,8 +36,7 @@ def backstop(draw: Draw) -> Iterator[None]:
     failure = PrivacyError(
         "the release failed while it read private data, and its charge stays.\n\n"
         "The engine's message is withheld, since it could quote a private row. Check that there is enough memory\n"
-        "and disk, and that all of each source can be read. A CSV column may have values that its first rows\n"
-        "did not show: read_csv(..., sample_size := -1)."
+        "and disk, and that all of each source can be read."
     )
     try:
         raise failure

@@ -108,13 +108,15 @@ def summable(value: Node) -> Node:
     scale = _scale(span.type) if span else 0
     if not span or span.size <= 10 ** (_SUMMED_DIGITS - scale):
         return value
-    type_name = "HUGEINT" if is_integer(span.type) else span.type
-    top = 10 ** max(_SUMMED_DIGITS - scale, 0)
-    low, high = (cast(text(str(end)), type_name) for end in (-top, top))
-    exact = try_cast(value, type_name) if type_name != span.type else value
+    held = f"DECIMAL({max(_SUMMED_DIGITS, scale)},{scale})"
+    top = f"{'9' * (_SUMMED_DIGITS - scale) or 0}.{'9' * scale}"
     is_below, is_above = (binary(kind, rough(value), number(0)) for kind in (exp.LT, exp.GT))
-    end = case(is_below, low, case(is_above, high))
-    return case(exp.Between(this=exact, low=low, high=high), exact, end)
+    end = case(is_below, cast(text(f"-{top}"), held), case(is_above, cast(text(top), held)))
+    result = call("coalesce", try_cast(value, held), end)
+    if not is_integer(span.type):
+        return result
+    # Most values take the first way, which is much the quicker.
+    return call("coalesce", cast(try_cast(value, "BIGINT"), "HUGEINT"), cast(result, "HUGEINT"))
 
 
 def _exact(node: Node, step: str) -> Node | None:

@@ -213,9 +213,9 @@ SELECT PRIVATE_QUANTILE(2013 - year, 0.9, 1e12, lower := 0, upper := 60) FROM pl
 SELECT quantile_disc(2013 - year, 0.9) FROM planes
 
 === The average seats
-SELECT PRIVATE_AVG(seats, eps := 1e12) FROM planes WHERE engines = 2;
+SELECT round(PRIVATE_AVG(seats, eps := 1e12), 2) FROM planes WHERE engines = 2;
 --- twin
-SELECT round(avg(seats)) FROM planes WHERE engines = 2
+SELECT round(avg(seats), 2) FROM planes WHERE engines = 2
 
 === The median of synthetic years
 SELECT median(year) FROM (

@@ -12,26 +12,26 @@ SELECT PRIVATE_MEDIAN(x, 10, lower := 0, upper := 10, step := 1) FROM votes;
 --- rows
 5.0
 
-=== The median of nothing, of NULL and of one row is on the grid, at the same cost
-SELECT PRIVATE_MEDIAN(x, 1, lower := 0, upper := 10, step := 5) IN (0, 5, 10) FROM votes;
+=== The median of nothing, of NULL and of one row is NULL, NULL and the nearest point, at the same cost
+SELECT PRIVATE_MEDIAN(x, 1e9, lower := 0, upper := 10, step := 5) FROM votes;
 --- rows
-true
+NULL
 --- cost
-1
+1e9
 --- then
 INSERT INTO votes VALUES (1, 'a', NULL);
-SELECT PRIVATE_MEDIAN(x, 1, lower := 0, upper := 10, step := 5) IN (0, 5, 10) FROM votes;
+SELECT PRIVATE_MEDIAN(x, 1e9, lower := 0, upper := 10, step := 5) FROM votes;
 --- rows
-true
+NULL
 --- cost
-1
+1e9
 --- then
 UPDATE votes SET x = 3;
-SELECT PRIVATE_MEDIAN(x, 1, lower := 0, upper := 10, step := 5) IN (0, 5, 10) FROM votes;
+SELECT PRIVATE_MEDIAN(x, 1e9, lower := 0, upper := 10, step := 5) FROM votes;
 --- rows
-true
+5
 --- cost
-1
+1e9
 
 === Wages that lie between the points all count
 INSERT INTO votes SELECT i, 'a', 423.17 + i FROM range(201) t(i);

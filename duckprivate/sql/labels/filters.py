@@ -83,8 +83,9 @@ def refuse_filter_on_scores(condition: Node) -> None:
         raise refuse(
             "a filter on an aggregate of private data would remove candidates.",
             condition,
-            "Whether a candidate is there at all would then reveal one person. Leave the filter out: a weak\n"
-            "candidate rarely wins. To filter a result, compare a released value, such as PRIVATE_COUNT(eps).",
+            "Whether a candidate is there at all would then reveal one person. For the highest count or sum, leave\n"
+            "the filter out: a weak candidate rarely wins. For the best mean of enough people, give min_people.\n"
+            "To filter a result, compare a released value, such as PRIVATE_COUNT(eps) for the number of people.",
         )
 
 
@@ -102,7 +103,8 @@ def refuse_picking_unmatched(relation: Relation, condition: Node) -> None:
             "this condition picks out public rows that no private row matched.",
             condition,
             "One person can make such a row vanish, and it belongs to nobody, so it would count 0.\n"
-            "Move the condition into ON. For the candidate with the fewest people, use PRIVATE_ARGMIN.",
+            "If it is meant for the private rows alone, move it into ON. Which public rows nobody has cannot be\n"
+            "released, but PRIVATE_ARGMIN finds the candidate with the fewest people.",
         )
 
 

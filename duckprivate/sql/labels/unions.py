@@ -26,7 +26,8 @@ def combined(context: Context, node: Node, left: Relation, right: Relation) -> R
         raise refuse(
             "this compares different people's rows.",
             node,
-            "One person's row would remove another's. Use UNION ALL, or select the person on both sides.",
+            "One person's row would remove another's. To compare each person's own rows, select the person on both\n"
+            "sides." + " To keep every row, use UNION ALL." * isinstance(node, exp.Union),
         )
     queries, branches = [], []
     for index, side in enumerate((left, right)):
@@ -54,7 +55,7 @@ def _require_alike(node: Node, left: Relation, right: Relation) -> None:
         raise refuse(
             "aggregates over several people cannot be stacked or compared.",
             node,
-            "Stack the rows with UNION ALL first, and aggregate once.",
+            "Stack the rows with UNION ALL first, with a column that tells the sides apart, and aggregate once by it.",
         )
     if bool(left.people) != bool(right.people):
         raise refuse(

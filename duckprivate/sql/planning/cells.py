@@ -45,6 +45,7 @@ from duckprivate.sql.trees import (
     number,
     select,
     subquery,
+    tag,
     try_cast,
     window,
 )
@@ -219,7 +220,7 @@ def _fixes(field: Field, relation: Relation) -> list[str]:
         return ["-- Join a public table of the possible values, and group by its column."]
     own = quoted(f"{field.source.name}.{spelled(field.column)}")
     conditions = [each for step in relation.joins for each in conjuncts(step.args.get("on"))] + list(relation.filters)
-    for pair in (fields_in(each) for each in conditions if isinstance(each, exp.EQ)):
+    for pair in (fields_in(each) for each in conditions if _equates_columns(each)):
         for other in pair if field.id in {each.id for each in pair} else ():
             if other.source and relation.domain.is_public(other.node):
                 theirs = f"{other.source.name}.{spelled(other.column)}"
@@ -228,6 +229,12 @@ def _fixes(field: Field, relation: Relation) -> list[str]:
         f"CALL declare_domain({own}, 'public_table.column');",
         f"-- or: CALL declare_domain({own}, {example_domain(field.type).removeprefix('domain := ')});",
     ]
+
+
+def _equates_columns(condition: Node) -> bool:
+    """Whether a guarded condition compares two columns themselves, and not values that are computed from them."""
+    original = tag(condition, "written") or condition
+    return isinstance(original, exp.EQ) and all(map(field_of, original.iter_expressions()))
 
 
 def example_domain(type_name: str) -> str:

@@ -14,7 +14,7 @@ from duckprivate.sql.public import require_declared
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.resolve import is_public, scans
 from duckprivate.sql.signatures import is_private_call
-from duckprivate.sql.trees import Node, changed, column, fold, named, outermost, replace, tag
+from duckprivate.sql.trees import Node, called, changed, column, fold, named, outermost, replace, tag
 
 _AFTER = ("having", "qualify", "order", "distinct")
 
@@ -118,7 +118,8 @@ class Rest:
                 "an exact aggregate stands outside the private function.",
                 found,
                 "It would be published, or decide which candidates or rows there are, with no noise.\n"
-                "Leave it out, or release it: PRIVATE_COUNT(eps), PRIVATE_WINNER_SCORE(eps), PRIVATE_TOP_K(...).",
+                "For a winner's score, use PRIVATE_WINNER_SCORE(eps), and for the best few, PRIVATE_TOP_K.",
+                *_as_released(found),
                 clause=clause,
             )
         for found in outermost(result, lambda node: field_of(node) is not None):
@@ -131,6 +132,17 @@ class Rest:
             )
         require_public(result)
         return result
+
+
+def _as_released(aggregate: Node) -> list[str]:
+    """The private function that answers the same question, if there is one."""
+    function, arguments = called(aggregate), aggregate.expressions
+    if function not in ("count", "sum") or len(arguments) != 1 or isinstance(arguments[0], exp.Distinct):
+        return []
+    value = written(arguments[0])
+    if function == "count":
+        value = "1" if isinstance(arguments[0], exp.Star) else f"CAST({value} IS NOT NULL AS INT)"
+    return ["-- For the total of a group:", f"PRIVATE_SUM({value}, eps, <the most that one person adds>)"]
 
 
 def require_public(tree: Node) -> None:

@@ -26,6 +26,7 @@ from duckprivate.sql.trees import (
     call,
     case,
     cast,
+    changed,
     column,
     double,
     not_null,
@@ -36,6 +37,7 @@ from duckprivate.sql.trees import (
 
 STEPS = 2**40  # at least this many to the sensitivity, unless everything is whole
 _LARGEST = 2**63 - 1
+_SMALL = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN")
 
 
 def public_values(utility: Utility) -> dict[str, Node]:
@@ -98,12 +100,9 @@ def _contribution(
     scale = binary(exp.Mul, factor, double(float(per_unit))) if factor else double(float(per_unit))
     if summand.kind == "sum" and argument:
         is_exact = summand.whole and per_unit == 1 and not factor
-        if is_exact and type_of(guard.value(argument)) in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN"):
-            steps = guard.cast(argument, "BIGINT")
-        elif is_exact:
-            steps = in_steps(_as_double(guard, argument), guard.cast(argument, "BIGINT"))
-        else:
-            steps = in_steps(binary(exp.Mul, _as_double(guard, argument), scale))
+        steps = (
+            _as_bigint(guard, argument) if is_exact else in_steps(binary(exp.Mul, _as_double(guard, argument), scale))
+        )
     elif factor:
         steps = in_steps(scale)
     else:
@@ -111,6 +110,18 @@ def _contribution(
         steps = cast(number(constant), "BIGINT")
     key = guard.value(argument) if summand.kind == "distinct" and argument else None
     return Contribution(summand.kind, steps, tuple(counted(context, rows, summand.conditions)), key, constant)
+
+
+def _as_bigint(guard: Guard, value: Node) -> Node:
+    """A whole number, which stops at the ends of a BIGINT. So its last step need not be done in 128 bits."""
+    if type_of(guard.value(value)) in _SMALL:
+        return guard.cast(value, "BIGINT")
+    exact = guard.cast(value, "BIGINT")
+    if type(value) in (exp.Add, exp.Sub, exp.Mul):
+        left, right = map(guard.meant, (value.this, value.expression))
+        if type_of(left) in _SMALL and type_of(right) in _SMALL:
+            exact = guard.tried(changed(value, this=cast(left, "BIGINT"), expression=cast(right, "BIGINT")))
+    return in_steps(_as_double(guard, value), exact)
 
 
 def _as_double(guard: Guard, value: Node) -> Node:
@@ -139,7 +150,7 @@ def in_steps(value: Node, exact: Node | None = None) -> Node:
             exp.If(this=binary(exp.LT, value, number(0)), true=number(-_LARGEST)),
         ]
     )
-    return call("coalesce", exact or try_cast(value, "BIGINT"), beyond)
+    return call("coalesce", *filter(None, [exact]), try_cast(value, "BIGINT"), beyond)
 
 
 def _sign(context: Context, rows: Matched, factors: Sequence[Node | None]) -> int:

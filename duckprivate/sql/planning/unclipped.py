@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from duckprivate.sql.fields import decimal_digits, field_of, is_integer, type_of
+from duckprivate.sql.fields import decimal_digits, is_integer, type_of
 from duckprivate.sql.labels.aggregates import guarded_aggregate, require_number
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import aggregates_in
@@ -22,7 +22,6 @@ from duckprivate.sql.trees import (
     named,
     not_null,
     number,
-    replace,
     select,
     tag,
     tagged,
@@ -70,9 +69,7 @@ def plan_unclipped(context: Context, source: Call, utility: Node, rows: Matched)
     own_type = type_of(context.guard.value(over_fields))
     is_whole = is_integer(own_type) and own_type != "UHUGEINT"
     type_name = "HUGEINT" if is_whole else own_type if decimal_digits(own_type) else "DOUBLE"
-    guarded = context.guard.cast(over_fields, type_name)
-    inline = replace(over_fields, lambda node: aggregates.get(node.name) if field_of(node) else None)
-    score = tagged(inline if aggregates else guarded, aggregates=aggregates, guarded=guarded)
+    score = tagged(context.guard.cast(over_fields, type_name), aggregates=aggregates)
     return Unclipped(score, type_name, bool(aggregates), source.arguments.positive("sensitivity"), missing)
 
 
@@ -83,8 +80,7 @@ def unclipped(rows: Matched, of: Unclipped, sign: int) -> Node:
         return rows.rows().query([CELL, best, cast(not_null(best), "BIGINT")], [CELL])
     keys = [CELL, *(field.node for field in rows.cells.columns.values())]
     aggregates = [named(each, label) for label, each in tag(of.score, "aggregates").items()]
-    score = tag(of.score, "guarded")
-    return select([CELL, score, cast(not_null(score), "BIGINT")], rows.rows().query([*keys, *aggregates], keys))
+    return select([CELL, of.score, cast(not_null(of.score), "BIGINT")], rows.rows().query([*keys, *aggregates], keys))
 
 
 def _adds_up(aggregate: Node) -> bool:

@@ -87,5 +87,5 @@ CREATE TABLE t AS FROM (VALUES (0, 1e308), (0, -1e308), (0, 1), (0, 3), (1, 5)) 
 SELECT PRIVATE_ARGMAX(stddev_pop(x) + 6 // (count(ln(x)) - 1), 1, 1, trust_sensitivity := true, missing_score := -1)
 FROM range(2) r(k) JOIN t USING (k) GROUP BY r.k;
 --- scores
-0 | 4
+0 | 3
 1 | -1

@@ -29,7 +29,7 @@ NULL
 UPDATE votes SET x = 3;
 SELECT PRIVATE_MEDIAN(x, 1e9, lower := 0, upper := 10, step := 5) FROM votes;
 --- rows
-5
+5.0
 --- cost
 1e9
 

@@ -120,7 +120,7 @@ class Embedded:
             if function in REPORTS:
                 return list(REPORTS[function](self._home.ledger).columns), []
             view = CallersView(engine)
-            return _release_columns(_statement(request), view, self._home), view.hand_overs(self._execute_as)
+            return _release_columns(_statement(request), engine, self._home), view.hand_overs(self._execute_as)
 
     def _answer(self, request: Request, caller: dict[str, Any]) -> str:
         try:
@@ -129,11 +129,9 @@ class Embedded:
                     rows = report(self._home.verified(engine)).values
                 else:
                     engine.hidden = _hidden(caller, engine)
-                    view = CallersView(engine)
-                    with view.reading(caller["rows"]):
-                        rows = run_statement(
-                            _statement(request), None, view, self._home, partial(_as_text, view), _never
-                        )
+                    deliver = partial(_as_text, engine)
+                    with CallersView(engine).reading(caller["rows"]):
+                        rows = run_statement(_statement(request), None, engine, self._home, deliver, _never)
         except Exception as error:
             return json.dumps({"refusal": _message(error), "rows": None})
         return json.dumps({"refusal": None, "rows": rows})

@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from duckprivate.engines import Engine
 from duckprivate.errors import PrivacyError
@@ -58,31 +57,13 @@ SELECT {{'table': {table_text}, 'block': {block_text}, 'changed': (SELECT system
 
 
 class CallersView:
-    """An engine that notes the full names in our SQL, and reads a copy in place of each table that has one."""
+    """Notes the full names in the SQL that an engine runs, and has it read a copy of each table that has one."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._named: set[str] = set()
         self._copies: dict[str, str] = {}
-        self.hidden = engine.hidden
-
-    def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._engine.rows(self._redirected(sql))
-
-    def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
-        return self._engine.batches(self._redirected(sql))
-
-    def describe(self, sql: str) -> list[tuple[str, str]]:
-        return self._engine.describe(self._redirected(sql))
-
-    def adopt(self, name: str) -> str | None:
-        return self._engine.adopt(name)
-
-    def cursor(self) -> Engine:
-        return self._engine.cursor()
-
-    def close(self) -> None:
-        self._engine.close()
+        engine.redirect = self._redirected
 
     def hand_overs(self, execute_as: str) -> list[str]:
         """For each table named so far, an expression for the caller's query, whose value `reading` takes."""
@@ -128,9 +109,10 @@ class CallersView:
         return f'CAST(system.main.">>"(system.main.hash({values}), 54) AS BIGINT)', values
 
     def _copy(self, table: str, block: str, changed: list[int], blocks: list[str]) -> None:
-        copy = self._copies[table] = f"temp.main._duckprivate_{secrets.token_hex(6)}"
+        copy = f"temp.main._duckprivate_{secrets.token_hex(6)}"
         others = f"{block} NOT IN (SELECT unnest(CAST('{changed}' AS BIGINT[])))"
         self._engine.rows(f"CREATE TEMP TABLE {copy} AS FROM {table} WHERE {others}")
+        self._copies[table] = copy
         width = len(self._engine.describe(f"FROM {copy}"))
         cells = ", ".join(f"system.main.list_extract(cells, {index + 1})" for index in range(width))
         with suppress(duckdb.Error):  # Its message could quote a row.

@@ -1,6 +1,6 @@
 """An engine runs SQL and returns rows or Arrow. It knows nothing of privacy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -11,6 +11,9 @@ class Engine(Protocol):
 
     hidden: frozenset[tuple[str, str, str]]
     """What the caller has and this connection has not: folded catalog, schema and name. A macro's name ends in ()."""
+
+    redirect: Callable[[str], str]
+    """All SQL goes through this first. By default it changes nothing."""
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run statements to their end, and give the last one's rows: text, integers and booleans."""

@@ -1,6 +1,6 @@
 """A connection made through DuckDB's C API, as an engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from ctypes import addressof, byref, c_char_p, c_uint64, c_void_p
 from typing import Any
@@ -21,6 +21,7 @@ class CApiEngine:
     def __init__(self, api: Api, idle: list[c_void_p], stops_on_ctrl_c: bool = False) -> None:
         self._api = api
         self._idle = idle
+        self.redirect: Callable[[str], str] = str
         try:
             self._connection = idle.pop()
         except IndexError:
@@ -34,7 +35,7 @@ class CApiEngine:
         api, result = self._api, Result()
         self._stop_if_asked()
         try:
-            if api.query(self._connection, _encoded(sql), byref(result)):
+            if api.query(self._connection, _encoded(self.redirect(sql)), byref(result)):
                 raise _error(api.result_error(byref(result)))
             with owned(api.result_get_arrow_options(byref(result)), api.destroy_arrow_options) as options:
                 schema = self._schema(result, options)

@@ -1,7 +1,7 @@
 """A connection of DuckDB's Python client, as an engine."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -33,17 +33,17 @@ class PythonEngine:
         keeps_result: bool = False,
     ) -> None:
         self.connection = connection
+        self.redirect: Callable[[str], str] = str
         self._variables = variables or {}
         self._streams = set() if streams is None else streams
         self._keeps_result = keeps_result
         self._adopted: dict[str, str] = {}  # the variable behind each view
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        self._spare_streams(sql)
-        return self._rows(sql)
+        return self._rows(self._checked(sql))
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
-        self._spare_streams(sql)
+        sql = self._checked(sql)
         try:
             with self.connection.sql(sql).to_arrow_reader(_BATCH_ROWS) as reader:
                 yield from reader
@@ -51,8 +51,7 @@ class PythonEngine:
             raise duckdb.Error(str(error)) from None
 
     def describe(self, sql: str) -> list[tuple[str, str]]:
-        self._spare_streams(sql)
-        relation = self.connection.sql(sql)
+        relation = self.connection.sql(self._checked(sql))
         return list(zip(relation.columns, map(str, relation.types)))
 
     def adopt(self, name: str) -> str | None:
@@ -87,8 +86,9 @@ class PythonEngine:
     def _stream_views(self) -> list[str]:
         return [view for view, sql in self._rows(_TEMPORARY_VIEWS) if source_ids(sql) & self._streams]
 
-    def _spare_streams(self, sql: str) -> None:
-        """Our SQL names every source in full. Each is described before it is read, so this comes before any charge."""
+    def _checked(self, sql: str) -> str:
+        """Refuse to touch a stream. Our SQL names each source in full, and describes it before any charge."""
         for view in self._stream_views if self._streams and '"temp"."main".' in sql else ():
             if f'"temp"."main".{render(identifier(view))}' in sql:
                 raise read_once(spelled(self._adopted.get(view, view)))
+        return self.redirect(sql)

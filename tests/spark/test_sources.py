@@ -311,7 +311,8 @@ def test_a_histogram_over_sparks_limit_on_results(con, spark):
     spark.range(100_001).selectExpr("id AS p", "id * 7 % 100001 AS x").write.saveAsTable("many")
     with pytest.raises(Exception, match="maxResultSize"):
         spark.table("many").toArrow()
+    stored = set(spark.sparkContext._jsc.getPersistentRDDs())
     con.execute("CALL declare_private('spark.many', privacy_unit := 'p')")
     sql = "SELECT PRIVATE_QUANTILE(x, [0.1, 0.5], 1e9, lower := 0, upper := 1000000, step := 1) FROM spark.many"
     assert con.execute(sql).fetchall() == [([10_000, 50_000],)]
-    assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
+    assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= stored

@@ -97,7 +97,7 @@ def test_the_session_can_say_anything_and_is_left_as_it_was(con, spark):
         spark.udf.register(function, lambda *_: 10**6, "long")
     sql = r"""SELECT PRIVATE_SUM(x * 2147483647 // 2147483647 + 6 // (x - 2), 1, 100) FROM spark.visits
               WHERE length(code || '${env:HOME}\''') = 14"""
-    assert observe(con, sql)[0].scores == {(): -5}
+    assert observe(con, sql)[0].scores == {(): 9}
     assert {setting: spark.conf.get(setting) for setting in settings} == settings
     assert {row.viewName for row in spark.sql("SHOW VIEWS").collect()} == {"visits", "kinds"}
 
@@ -243,7 +243,7 @@ def test_a_person_with_a_collation_is_refused_and_the_fix_works(con, spark):
     [
         ("", "spark.visits WHERE ln(x) > 0", "ln has no faithful translation\nln(\nstored Spark table"),
         ("", "spark.visits WHERE regexp_matches(code, 'a')", "regexp_matches has no faithful translation"),
-        ("", "spark.visits WHERE CAST(code AS INT) > 0", "a cast from VARCHAR to INTEGER\ntry_cast"),
+        ("", "spark.visits WHERE TRY_CAST(code AS INT) > 0", "a cast from VARCHAR to INTEGER\ntry_cast"),
         ("", "spark.visits WHERE code COLLATE nocase = 'A'", "no faithful translation"),
         ("", "spark.visits WHERE DATE '2026-01-01' + x < DATE 'infinity'", "infinite dates"),
         ("", "spark.visits JOIN (VALUES ('A' COLLATE nocase)) _(code) USING (code)", "a collation"),

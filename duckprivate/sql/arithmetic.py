@@ -19,7 +19,7 @@ from duckprivate.sql.fields import (
     with_operands,
 )
 from duckprivate.sql.trees import Node, binary, call, called, case, cast, name, not_null, number
-from duckprivate.sql.widening import widened
+from duckprivate.sql.widening import is_exact_number, widened
 
 _JOIN_TEXT = frozenset({"concat", "concat_ws", "array_to_string"})
 # Their result depends on how many bits their argument has.
@@ -67,6 +67,10 @@ def _as_on_plain_types(original: Node, node: Node, before: list[Node]) -> Node:
         return call("trunc", binary(exp.Div, dividend, divisor))
     if function in _JOIN_TEXT or (isinstance(node, exp.Cast | exp.DPipe) and type_of(original) == "VARCHAR"):
         return with_operands(node, [as_text(*pair) for pair in zip(before, operands(node))])
+    # These take a number of any width, and asking DuckDB at each step of a long formula would be slow.
+    is_exact = type(node) in (exp.Add, exp.Sub, exp.Mul) and all(map(is_exact_number, (node.this, node.expression)))
+    if is_exact or isinstance(node, exp.Connector | exp.Predicate):
+        return node
     node = with_integer_arguments(node, before)
     if (function in _READ_BITS or type(node) is exp.BitwiseNot) and len(before) == 1:
         [value], plain = operands(node), plain_type(before[0])

@@ -6,33 +6,25 @@ from itertools import islice
 
 from sqlglot import exp
 
-from duckprivate.sql import scratch
 from duckprivate.sql.allowed import COMPARISONS
 from duckprivate.sql.arithmetic import adapted
 from duckprivate.sql.dialect import written
 from duckprivate.sql.fields import field_of, fields_in, is_number, type_of
-from duckprivate.sql.letters import is_any_case
+from duckprivate.sql.misspellings import check_spelling
 from duckprivate.sql.public_values import VALUE, PublicValues, equated
-from duckprivate.sql.refusals import quoted, refuse
+from duckprivate.sql.refusals import refuse
 from duckprivate.sql.trees import (
     Node,
     all_of,
-    binary,
     call,
     called,
     changed,
-    column,
-    join,
-    listed,
-    named,
     not_null,
     number,
     replace,
     select,
-    subquery,
     tag,
     tagged,
-    text,
     try_cast,
 )
 
@@ -40,16 +32,14 @@ _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _DECODING = frozenset({"unhex", "from_base64", "url_decode"})
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[ T])")
 _TEXT = re.compile(r"\b(?:VARCHAR|JSON)\b")
-_SHORTEST_MISSPELLING = 5  # letters: shorter words that differ in one are usually different words
 
 
 def check_meaning(node: Node, public: PublicValues, in_try: bool = False) -> None:
-    if field_of(node) or not fields_in(node):
+    if field_of(node) or not any(map(field_of, node.walk())):
         return
     if type(node) in _ORDERINGS:
         _check_order(node)
-    if sides := equated(node):
-        _check_spelling(node, sides, public)
+    check_spelling(node, public)
     if not in_try:
         _check_reading(node, public)
     for child in node.iter_expressions():
@@ -147,62 +137,3 @@ def _named(node: Node) -> Node:
         return tagged(part, written=exp.column(field.column or field.id)) if (field := field_of(part)) else None
 
     return replace(node, rule)
-
-
-def _check_spelling(node: Node, sides: Sequence[Node], public: PublicValues) -> None:
-    """A constant that nearly matches a declared value. One that is far from them all can be left out on purpose."""
-    columns = [(each, field) for each in sides if (field := field_of(each)) and field.declared]
-    values = public.of_text(columns[0][1]) if len(columns) == 1 else None
-    if not values:
-        return
-    [(operand, _)] = columns
-    constants = [value for each in sides if not fields_in(each) for value in _texts(each)]
-    for constant, near, is_respelled in public.rows(_near_matches(constants, values, is_any_case(operand))):
-        # Among codes that differ in one letter, such as 'type a' and 'type b', a third is no misspelling.
-        if is_respelled or len(public.rows(select([VALUE], values, where=[_is_near(text(near))], distinct=True))) == 1:
-            raise refuse(
-                f"{quoted(constant)} is not among the declared values of {written(operand)}, but {quoted(near)} is.",
-                node,
-                f"It would probably match no row. If rows do hold it, compare CAST({written(operand)} AS VARCHAR).\n"
-                "Otherwise write in its place:",
-                quoted(near),
-            )
-
-
-def _texts(constant: Node) -> list[str]:
-    if constant.is_string:
-        return [constant.name]
-    if type_of(constant) not in ("VARCHAR", "VARCHAR[]"):
-        return []
-    [value] = scratch.first_row(select([constant]), constant)
-    return [each for each in (value if isinstance(value, list) else [value]) if each is not None]
-
-
-def _bare(value: Node) -> Node:
-    """Without letter case, accents, spaces and underscores."""
-    return call("regexp_replace", call("lower", call("strip_accents", value)), text(r"[\s_]"), text(""), text("g"))
-
-
-def _is_near(word: Node) -> Node:
-    """Whether `value` is one slip of the keyboard from the word. A different digit is no slip."""
-    ours, theirs = _bare(word), _bare(VALUE)
-    digits = [call("regexp_replace", each, text(r"\D"), text(""), text("g")) for each in (word, VALUE)]
-    is_long = binary(exp.GTE, call("length", theirs), number(_SHORTEST_MISSPELLING))
-    is_close = binary(exp.LTE, call("damerau_levenshtein", ours, theirs), number(1))
-    return all_of([is_long, binary(exp.EQ, *digits), is_close])
-
-
-def _near_matches(constants: Sequence[str], values: Node, any_case: bool) -> Node:
-    """Each constant that matches no value, a value near it, and whether they differ only in case, accents or spaces."""
-    word = column("word")
-
-    def compared(value: Node) -> Node:
-        return call("lower", call("nfc_normalize", call("trim", value))) if any_case else value
-
-    matched = subquery(select([compared(VALUE)], values, where=[not_null(VALUE)]))
-    words = select([named(call("unnest", listed(constants, "VARCHAR")), "word")])
-    outside = select([word], words, where=[exp.Not(this=exp.In(this=compared(word), query=matched))], limit=100)
-    is_respelled = binary(exp.EQ, _bare(word), _bare(VALUE))
-    near = join(subquery(values), [binary(exp.Or, is_respelled, _is_near(word))])
-    order = [exp.Ordered(this=is_respelled, desc=True), word, VALUE]
-    return select([word, VALUE, is_respelled], outside, [near], order=order, limit=10)

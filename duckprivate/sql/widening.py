@@ -88,6 +88,10 @@ def widened(node: Node) -> Node:
     return node
 
 
+def is_exact_number(value: Node) -> bool:
+    return _span(value) is not None
+
+
 def is_unbounded(value: Node) -> bool:
     return bool((span := tag(value, "span")) and span.unbounded)
 

@@ -10,7 +10,7 @@ from sqlglot import exp
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import Field, field_of, fields_in, plain_type, type_of
 from duckprivate.sql.guard import Guard
-from duckprivate.sql.keys import key_for
+from duckprivate.sql.keys import key_for, values_of
 from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.letters import is_any_case
 from duckprivate.sql.resolve import Resolver
@@ -64,7 +64,9 @@ class Context:
             key = key_for(expression, relation.domain)
             is_exact = key is not None and key.value == expression
             soft = key is not None and any(each.soft for each in fields_in(key.public))
-            fields.append(self.field_for("value", expression, tag(expression, "type") or type_of(runs), soft=soft))
+            values = values_of(expression, relation.domain) if key and not is_exact else None
+            facts = {"soft": soft, "known": (lambda values=values: values) if values else None}
+            fields.append(self.field_for("value", expression, tag(expression, "type") or type_of(runs), **facts))
             if key and is_exact:
                 public[fields[-1].id] = key.public if tag(expression, "type") else self.guard.value(key.public)
         items: list[Node] = [named(runs, each.id) for runs, each in zip(running, fields)]

@@ -73,7 +73,8 @@ def generate(seed: int) -> Case:
     chance = random.Random(f"question {question}")
     last, features, used = pipeline.last, pipeline.features, set()
     sensitivity, limit = chance.choice(["1", "1", "2", "100", "2.5"]), chance.choice([1, 1, 2])
-    given = {"rows": last.scan, "person": f't."{last.person}"', "codes": pipeline.codes, "s": sensitivity}
+    rows = chance.choice([last.scan, *pipeline.sources[0].other_scans * (last.kind == "source")])
+    given = {"rows": rows, "person": f't."{last.person}"', "codes": pipeline.codes, "s": sensitivity}
     given |= {"items": pipeline.sources[-1].scan, "parent": pipeline.parent, "with_domain": pipeline.with_domain}
 
     def fill(found: re.Match) -> str:

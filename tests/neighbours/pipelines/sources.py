@@ -73,6 +73,15 @@ class Source:
         return quoted(self.name) if self.form in _PATHS else self.name
 
     @property
+    def other_scans(self) -> list[str]:
+        """More ways for FROM to name its files, or one partition of them, which may be the newcomer's alone."""
+        if self.form not in _PATHS:
+            return []
+        reader = Path(self.name).suffix.strip(".l")
+        parts = [quoted(self.name.replace("*/*", f"year={year}/*")) for year in (2019, 2031, 2026)]
+        return [quoted(f"./{self.name}"), f"read_{reader}({self.scan})", *parts * ("hive" in self.form)]
+
+    @property
     def typed_scan(self) -> str:
         """A text file's reader that leaves nothing for DuckDB to guess."""
         columns = {name: kind for name, kind in self.types.items() if name != "year" or self.form != "hive csv"}

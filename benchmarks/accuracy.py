@@ -148,9 +148,9 @@ class Column:
         return self.distance(f"PRIVATE_QUANTILE(x, {[(place + 0.5) / 127 for place in range(127)]}, {eps})", trials)
 
     def histogram(self, eps: float, trials: int) -> float:
-        """The distribution is the running sum of a noisy count at each point, over their total."""
+        """The distribution is the running sum of a noisy count at the middle of each bucket, over their total."""
         release = f"SELECT x, PRIVATE_COUNT({eps}) FROM sample GROUP BY x"
-        truth = np.searchsorted(self.values, [*POINTS, 1]) / len(self.values)
+        truth = np.searchsorted(self.values, [*(POINTS + 0.0005), 1]) / len(self.values)
         distances = []
         for _ in range(trials):
             reached = np.cumsum([count for _, count in self.con.execute(release).fetchall()])

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
         synthesis_design,
     )
     from duckprivate.mechanisms.arrays import argmax, top_k
-    from duckprivate.proofreading import FileWarning
     from duckprivate.udfs import register
 
 # Imported on first use, so that the command line starts without DuckDB, NumPy or sqlglot.
@@ -22,14 +21,12 @@ _HOMES = {
     "errors": ("BudgetExceeded", "LedgerError", "PrivacyError"),
     "mechanisms.accuracy": ("accuracy", "eps_for_accuracy", "small_ball_probability", "synthesis_design"),
     "mechanisms.arrays": ("argmax", "top_k"),
-    "proofreading": ("FileWarning",),
     "udfs": ("register",),
 }
 
 __all__ = [
     "BudgetExceeded",
     "Connection",
-    "FileWarning",
     "LedgerError",
     "PrivacyError",
     "accuracy",

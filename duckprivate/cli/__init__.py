@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -20,10 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _require_unicode(arguments)
         # Imported only now, so that --help needs none of the heavy libraries.
         command = import_module(f"duckprivate.cli.{options.subcommand}").command
-        with warnings.catch_warnings():
-            if getattr(options, "strict", False):
-                warnings.simplefilter("error", import_module("duckprivate.proofreading").FileWarning)
-            code: int = command(options)
+        code: int = command(options)
     except (Exception, KeyboardInterrupt) as error:
         return report(error)
     return code

@@ -67,7 +67,6 @@ def _add_script(parser: ArgumentParser) -> None:
         help="the value of $NAME: a number, true or false, or else text",
     )
     parser.add_argument("--text", action="append", default=[], metavar="NAME=VALUE", help="as --param, but always text")
-    parser.add_argument("--strict", action="store_true", help="refuse a declaration that warns about a CSV file")
     parser.add_argument("--db", metavar="PATH", help="the database file (default: in memory)")
     _add_ledger(parser)
     _add_read_only(parser)

@@ -1,24 +1,36 @@
-"""How a source whose types are guessed is read: settled at its declaration, and kept."""
+"""How a source whose types are guessed is read: settled at its declaration, and kept.
+
+DuckDB guesses a layout and types from the rows, so one person's row could decide how everyone's are read. Here the
+declaration takes what most people's cells have. A release then reads each cell as text, and converts it on its own.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sqlglot import exp
+
+from duckprivate.readings import partitions
+from duckprivate.readings.checks import require_fit
+from duckprivate.readings.holder import Holder
+from duckprivate.readings.reading import Reading, loads
+from duckprivate.readings.settling import settle_files, settle_table
+from duckprivate.readings.sources import rows_of
 from duckprivate.sql.database import Database
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node
+from duckprivate.sql.trees import Node, named, select, subquery
 
 
 @dataclass(frozen=True)
 class Settled:
-    reading: str | None
+    reading: str | None  # None if nothing about the source was guessed
     notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Read:
     item: Node
-    guessed: frozenset[str] = frozenset()
-    any_case: frozenset[str] = frozenset()
+    guessed: frozenset[str] = frozenset()  # the columns whose type was guessed from private rows
+    any_case: frozenset[str] = frozenset()  # the text columns of a private file, or of a table loaded from one
 
 
 def settle(
@@ -32,12 +44,38 @@ def settle(
     anyway: bool,
     again: Callable[[str | None], str],
 ) -> Settled:
-    return Settled(None)
+    """`keys` are the columns that name people or lead to them. `again` writes the declaration with another source."""
+    holder = Holder(source, again, anyway)
+    draft = Reading(source.format or source.kind, private, person or "", anyway=anyway)
+    if source.kind == "file":
+        reading = settle_files(draft, database, keys, holder)
+    elif loaded_from or (private and source.kind == "object"):
+        reading = settle_table(draft, database, keys, loaded_from, holder)
+    else:
+        reading = None
+    return Settled(reading.dumps() if reading else None, holder.notes)
 
 
 def read(source: Source, reading: str | None, database: Database, only: str | None = None) -> Read:
-    return Read(source.scan)
+    """A FROM item with the settled types. It reads no row. `only` is a pattern for the paths of the files to keep."""
+    if reading is None:
+        return Read(
+            subquery(select([exp.Star()], source.scan, where=partitions.within(only, None))) if only else source.scan
+        )
+    settled = loads(reading)
+    rows = rows_of(source, settled, database, is_release=True)
+    columns = {label: each for each in settled.columns if (label := rows.find(each.name))}
+    values = {label: rows.value(each) for label, each in columns.items() if settled.from_file or each.type != "VARCHAR"}
+    values = {label: rows.text(label) for label in columns} | values
+    items = [named(values.get(label, cell), label) for label, cell in rows.cells.items()]
+    item = subquery(select(items, rows.item, where=[*partitions.within(only, settled), *rows.kept, *rows.fits]))
+    if not settled.private:
+        return Read(item)
+    guessed = frozenset(label for label, each in columns.items() if not each.stated)
+    any_case = frozenset(label for label, each in columns.items() if settled.from_file and each.type == "VARCHAR")
+    return Read(item, guessed, any_case)
 
 
 def require_true(source: Source, reading: str, database: Database) -> None:
-    pass
+    """Refuse if the source has changed so that its reading no longer fits. A release calls this before its charge."""
+    require_fit(source, loads(reading), database)

@@ -1,0 +1,156 @@
+"""JSON files: the columns are the keys that more than one person has."""
+
+import json
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from duckprivate.errors import PrivacyError
+from duckprivate.readings import options, partitions
+from duckprivate.readings.cells import member, sql
+from duckprivate.readings.holder import Holder
+from duckprivate.readings.reading import LIST, STRUCT, Column, Reading
+from duckprivate.readings.rows import Rows, any_of, fetch, remembered
+from duckprivate.readings.votes import shared_keys
+from duckprivate.sql.database import Database
+from duckprivate.sql.refusals import refuse
+from duckprivate.sql.sources import Source
+from duckprivate.sql.trees import Node, call, column, count_rows, fold, named, not_null, select, window
+
+_PASSED_ON = ("compression", "maximum_object_size")
+_LINES = "newline_delimited"
+_FIRST = 1_000
+_WHOLE = "json"  # DuckDB's name for the one column of a file whose values are not objects
+
+
+def begin(reading: Reading, database: Database, holder: Holder) -> Reading:
+    """Settle how the records are separated, and their keys. Each column is JSON until it has its type."""
+    source = holder.source
+    reading = replace(reading, json_format=_separation(source, database, reading))
+    values = _values(options.paths_of(source), reading)
+    kinds = [call("count", column(_WHOLE)), sql("count(CASE WHEN json_type(json) = 'OBJECT' THEN 1 END)")]
+    [(count, objects)] = fetch(source, database, select(kinds, values))
+    if stated := options.stated(reading.options, "columns"):
+        return replace(reading, columns=tuple(Column(label, "JSON") for label in stated))
+    if not count:
+        raise refuse(f"{source.name} has no JSON record.", None, "Check its name, and that its export did not fail.")
+    if str(options.stated(reading.options, "records")).lower() == "false" or (
+        2 * objects < count and not reading.person
+    ):
+        return replace(reading, records=False, columns=(Column(_WHOLE, "JSON"),))
+    return replace(reading, columns=_keys(source, database, reading, values))
+
+
+def rows(source: Source, reading: Reading, database: Database, paths: Node) -> Rows:
+    if not reading.records:
+        scan, cells = _values(paths, reading), {_WHOLE: column(_WHOLE)}
+        return Rows(source, database, scan, partitions.with_partitions(cells, reading), {_WHOLE: "JSON"})
+    added = {fold(label) for label in partitions.with_partitions({}, reading)}
+    columns = [each for each in reading.columns if fold(each.name) not in added]
+    stored = {each.name: "JSON" if _is_nested(each) else "VARCHAR" for each in columns}
+    scan = options.reader(
+        "read_json",
+        paths,
+        options.only(reading.options, *_PASSED_ON, "case_insensitive_keys"),
+        columns=stored,
+        format=reading.json_format,
+        records=True,
+        ignore_errors=True,
+        **partitions.settings(reading),
+    )
+    cells = {label: column(label) for label in stored}
+    # DuckDB gives a row of NULLs for a line that is malformed, or is no object.
+    telling = sorted(stored, key=lambda label: fold(label) != fold(reading.person))
+    fits = [any_of([not_null(cells[label]) for label in (telling[:4] if reading.person else telling)])]
+    return Rows(source, database, scan, partitions.with_partitions(cells, reading), stored, fits=fits)
+
+
+def require_true(source: Source, reading: Reading, database: Database) -> None:
+    """Only a file with a record on each line can skip a malformed one. Any other must fail now, before the charge."""
+    if reading.json_format != _LINES:
+        query = count_rows(_values(options.paths_of(source), reading))
+        remembered(("parses", reading.json_format), source.files, lambda: fetch(source, database, query))
+
+
+def _is_nested(each: Column) -> bool:
+    return each.type in (STRUCT, LIST, "JSON") or each.type.endswith("]") or each.type.startswith(("STRUCT", "MAP"))
+
+
+def _values(paths: Node, reading: Reading) -> Node:
+    given, ours = options.only(reading.options, *_PASSED_ON), partitions.settings(reading)
+    return options.reader(
+        "read_json_objects",
+        paths,
+        given,
+        format=reading.json_format,
+        ignore_errors=reading.json_format == _LINES,
+        **ours,
+    )
+
+
+def _separation(source: Source, database: Database, reading: Reading) -> str:
+    stated = str(options.stated(reading.options, "format", "auto")).lower()
+    if stated != "auto":
+        return _LINES if stated == "nd" else stated
+    paths = options.paths_of(source)
+    first = select([column(_WHOLE)], _values(paths, replace(reading, json_format=_LINES)), limit=_FIRST)
+    with suppress(PrivacyError):
+        # A large array on one line is too long to be tried as a line.
+        [(share,)] = fetch(
+            source,
+            database,
+            select([sql("2 * count(CASE WHEN json_type(json) = 'OBJECT' THEN 1 END) >= count(1)")], first),
+        )
+        if share:
+            return _LINES
+    with suppress(PrivacyError):
+        fetch(
+            source, database, select([column(_WHOLE)], _values(paths, replace(reading, json_format="array")), limit=1)
+        )
+        return "array"
+    return "unstructured"
+
+
+def _keys(source: Source, database: Database, reading: Reading, values: Node) -> tuple[Column, ...]:
+    """People are counted only up to what matters: one, or more."""
+    who: Node = window(call("row_number"))
+    if reading.person:
+        spelled = _spelling(source, database, values, reading.person)
+        who = sql("trim(json_extract_string($member, '$'))", member=member(column(_WHOLE), spelled)) if spelled else who
+    listed = select([named(who, "who"), named(sql("json_keys(json)"), "keys")], values)
+    ends = [sql("CAST(min(who) AS VARCHAR)"), sql("CAST(max(who) AS VARCHAR)"), sql("count(1)")]
+    orders = fetch(
+        source,
+        database,
+        select(
+            [sql("CAST(to_json(keys) AS VARCHAR)"), *ends],
+            listed,
+            where=[not_null(column("who"))],
+            group=[column("keys")],
+        ),
+    )
+    [(everyone,)] = fetch(
+        source, database, select([sql("count(1)")], select([column("who")], listed, distinct=True, limit=_FIRST))
+    )
+    people: dict[str, set[str]] = defaultdict(set)
+    places: dict[str, Counter[int]] = defaultdict(Counter)
+    for keys, lowest, highest, count in sorted(orders, key=str):
+        for place, key in enumerate(json.loads(keys or "[]")):
+            people[key] |= {lowest, highest}
+            places[key][place] += 1 if lowest == highest else count
+    found = {
+        key: (each.most_common(1)[0][0], 1 if len(people[key]) == 1 else max(each.total(), 2))
+        for key, each in places.items()
+    }
+    if not (shared := shared_keys(found, everyone)):
+        raise refuse(
+            f"the records of {source.name} have no key in common.", None, "Declare a view that gives them columns."
+        )
+    return tuple(Column(key, "JSON") for key in shared)
+
+
+def _spelling(source: Source, database: Database, values: Node, person: str) -> str:
+    """The person's key as the file has it, since a declaration can name it in any letter case."""
+    first = select([named(sql("unnest(json_keys(json))"), "key")], select([column(_WHOLE)], values, limit=_FIRST))
+    keys = Counter(key for (key,) in fetch(source, database, first) if fold(key) == fold(person))
+    return max(sorted(keys), key=keys.__getitem__, default="")

@@ -1,0 +1,84 @@
+"""What a declaration settles about a source. The ledger keeps it as JSON, which holds no cell of a row."""
+
+import json
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import lru_cache
+from typing import Any
+
+STRUCT, LIST = "STRUCT", "LIST"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column, or a member or the items of a nested one."""
+
+    name: str
+    type: str  # a DuckDB type, or STRUCT or LIST
+    decimal: str = "."  # the decimal mark, or '' if nothing has settled it
+    unit: str = ""  # a sign or word beside the numbers, which is dropped
+    order: str = "ymd"  # of a date's parts: ymd, dmy, mdy, dBy or Bdy with B a month's name, serial, or a format
+    members: tuple["Column", ...] = ()  # a LIST has one
+    stated: bool = False  # the type is the user's, and no guess
+    usual: bool = False  # a JSON key that most people have
+
+    @property
+    def type_name(self) -> str:
+        if self.type == LIST:
+            return f"{self.members[0].type_name}[]"
+        return self.type
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the cells of a CSV file are."""
+
+    delimiter: str = ","
+    quote: str = '"'
+    escape: str = '"'
+    skip: int = 0  # DuckDB's skip, to reach the header
+    units_skip: int = 0  # to reach a row of units below the header, if there is one
+    has_header: bool = True
+    headers: tuple[tuple[str, ...], ...] = ()  # each one that the files have; blank names if there is no header
+    trailing: bool = False  # lines may end in one more delimiter than the header
+    totals: bool = False  # a line that is labelled Total counts for nobody
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: str  # csv, json, table, object, or the name of another reader
+    private: bool
+    person: str = ""  # the column that tells people apart, to count them
+    columns: tuple[Column, ...] = ()
+    options: dict[str, str] = field(default_factory=dict)  # the reader's, as SQL
+    layout: Layout = Layout()
+    json_format: str = ""  # DuckDB's name for how the records are separated
+    records: bool = True  # the JSON values are objects, whose keys are the columns
+    partitions: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # all the columns of a DataFrame
+    from_file: bool = True  # its text is a file's, so padding, Unicode form and letter case mean nothing
+    anyway: bool = False
+
+    def dumps(self) -> str:
+        return json.dumps(_without_defaults(self), sort_keys=True, separators=(",", ":"))
+
+
+@lru_cache(maxsize=256)
+def loads(text: str) -> Reading:
+    stored = json.loads(text)
+    layout = stored.get("layout", {})
+    layout["headers"] = tuple(map(tuple, layout.get("headers", ())))
+    stored |= {key: tuple(stored.get(key, ())) for key in ("partitions", "names")}
+    return Reading(**stored | {"layout": Layout(**layout), "columns": _columns(stored.get("columns", ()))})
+
+
+def _columns(stored: Any) -> tuple[Column, ...]:
+    return tuple(Column(**each | {"members": _columns(each.get("members", ()))}) for each in stored)
+
+
+def _without_defaults(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_without_defaults(each) for each in value]
+    if not is_dataclass(value):
+        return value
+    held = ((each, getattr(value, each.name)) for each in fields(value))
+    return {each.name: _without_defaults(part) for each, part in held if part != each.default}

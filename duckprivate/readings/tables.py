@@ -1,0 +1,105 @@
+"""DataFrames, and tables that were loaded from files: their types were guessed before we saw them.
+
+One odd cell can make such a column text, or DOUBLE. So its type is settled afresh from its values.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from duckprivate.readings import partitions
+from duckprivate.readings.cells import sql
+from duckprivate.readings.holder import no_longer_true
+from duckprivate.readings.reading import Column, Reading
+from duckprivate.readings.rows import Rows, any_of, fetch
+from duckprivate.readings.votes import Votes
+from duckprivate.sql.database import Database
+from duckprivate.sql.fields import decimal_digits, is_float, is_integer, is_number, is_temporal
+from duckprivate.sql.sources import Source, collations, without_enums
+from duckprivate.sql.trees import Node, call, column, fold, number, select, try_cast
+
+# All that DuckDB's readers ever guess. A column of another type was given it by the user.
+_GUESSABLE = frozenset(
+    {"VARCHAR", "BIGINT", "HUGEINT", "UBIGINT", "DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "JSON"}
+)
+_SAMPLE = "pandas_analyze_sample"
+_EVERY_ROW = 10**15
+
+
+def rows(source: Source, reading: Reading, database: Database, labels: Sequence[str] = ()) -> Rows:
+    """`labels` are the columns that are about to be settled."""
+    if _is_pandas(source):
+        _analyze(source, database)
+    # Not through the database's cache, which can hold the types that DuckDB took from a sample.
+    stored = dict(database.describe(source.scan, source.scan))
+    if reading.names and sorted(map(fold, stored)) != sorted(map(fold, reading.names)):
+        raise no_longer_true(source, "it has other columns, so its rows may no longer be the people that they were")
+    cells: dict[str, Node] = {label: column(label) for label in stored}
+    settled = {fold(each) for each in (*labels, *(each.name for each in reading.columns))}
+    for label, kind in stored.items():
+        if fold(label) in settled and _is_nested(kind):
+            cells[label], stored[label] = call("to_json", cells[label]), "JSON"
+    return Rows(source, database, source.scan, cells, stored)
+
+
+def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Sequence[Source]) -> list[str]:
+    """The columns whose types may have been guessed."""
+    is_frame = source.kind == "object" or any(each.kind == "object" for each in loaded_from)
+    text_files = [each for each in loaded_from if each.format in ("csv", "json")]
+    keys = {fold(key) for each in loaded_from if each.kind == "file" for key in partitions.keys_named(each)}
+    collated = collations(source)
+
+    def is_guessed(label: str, kind: str) -> bool:
+        if not (is_frame or text_files or fold(label) in keys) or fold(label) in collated:
+            return False
+        if _is_nested(kind):
+            return _is_pandas(source) or any(each.format == "json" for each in text_files)
+        if is_frame and (is_integer(kind) or is_float(kind) or kind.startswith(("TIMESTAMP_", "ENUM", '"NULL"'))):
+            return True
+        return kind in _GUESSABLE or (_is_pandas(source) and decimal_digits(kind) is not None)
+
+    return [label for label, kind in stored.items() if is_guessed(label, kind)]
+
+
+def as_stored(each: Column, stored: str, votes: Votes, reading: Reading) -> Column:
+    """Where a column's stored type says more than its values, which may all be missing."""
+    if each.type != "VARCHAR" or without_enums(stored) in ("VARCHAR", "JSON", '"NULL"'):
+        return each
+    if reading.format == "table" and votes.voters < 2 <= votes.everyone:
+        # DuckDB loads an empty column as text, so one person's cell must not make it anything else.
+        return each
+    return replace(each, type="DOUBLE" if is_number(stored) else "TIMESTAMP" if "TIMESTAMP" in stored else stored)
+
+
+def _is_nested(kind: str) -> bool:
+    return (kind.startswith("STRUCT") or kind.endswith("[]")) and "MAP(" not in kind and "BLOB" not in kind
+
+
+def _is_pandas(source: Source) -> bool:
+    return source.kind == "object" and "pandas_scan" in source.definition
+
+
+def _analyze(source: Source, database: Database) -> None:
+    """From its usual sample of an object column, DuckDB would round a later fraction, and fail on a later word.
+
+    So for this statement it looks at every row. Where it would still fail, as on a number among booleans, it looks
+    at none, which makes every object column text.
+    """
+    setting = "system.main.current_setting"
+    [(before, is_locked)] = database.engine.rows(f"SELECT {setting}('{_SAMPLE}'), {setting}('lock_configuration')")
+    if is_locked or int(before) == 0:
+        return
+    if int(before) != _EVERY_ROW:
+        database.undoings.append(f"SET {_SAMPLE} = {before}")
+
+    def types(sample: int) -> list[tuple[str, str]]:
+        database.engine.rows(f"SET {_SAMPLE} = {sample}")
+        return database.describe(source.scan, source.scan)
+
+    objects = set(types(_EVERY_ROW)) - set(types(0))
+    unfit = [
+        sql("$x IS NOT NULL AND $typed IS NULL", x=column(label), typed=try_cast(column(label), kind))
+        for label, kind in sorted(objects)
+        if is_number(kind) or is_temporal(kind) or kind == "BOOLEAN"
+    ]
+    if not unfit or not fetch(source, database, select([number(1)], source.scan, where=[any_of(unfit)], limit=1)):
+        database.engine.rows(f"SET {_SAMPLE} = {_EVERY_ROW}")

@@ -1,0 +1,158 @@
+"""One person's rows change neither whether a release runs, nor its types, nor how anyone else's cells are read."""
+
+import json
+
+import pytest
+
+from tests.readings.helpers import EXACT, count, declare, refusal, save, total
+
+HEADER = "amount,person,smoker,day,page"
+LINES = [
+    f"{20 + i % 7},{i},{'Yes' if i % 3 else 'No'},{1 + i % 28}/3/2026,{['shop', 'home'][i % 2]}" for i in range(60)
+]
+RELEASE = f"""SELECT PRIVATE_SUM(amount, {EXACT}, 100) FILTER (WHERE smoker), PRIVATE_COUNT({EXACT})
+              FROM {{}} WHERE month(day) = 3 AND page LIKE 'sh%'"""
+ANSWER = [(float, 454), (int, 30)]
+
+
+def answer(con, source="'v.csv'"):
+    return [(type(value), round(value)) for value in con.execute(RELEASE.format(source)).fetchall()[0]]
+
+
+ODD_LINES = {
+    "odd cells": "19.5,99,Unsure,3/25/2026,404",
+    "words": "lots,zed,never,today,x",
+    "a fraction for an id": "5,1.6,Yes,1/3/2026,shop",
+    "a comma before the id": "1,200,Yes,Yes,1/3/2026,shop",
+    "a short line": "5,99",
+    "other delimiters": "5;99;Yes;1/3/2026;a|b|c|d|e|f|g",
+    "a stray quote": '5,99,Yes,1/3/2026,"help',
+    "a cell that holds lines": '5,99,Yes,1/3/2026,"x\n5,98,Yes,1/3/2026,shop\n"',
+    "a carriage return": "5,99,Yes,1/3/2026,x\r",
+    "a byte that is not UTF-8": "5,99,Yes,1/3/2026,\udce9",
+    "many odd rows": "\n".join(["lots,99,Unsure,3/25/2026,1", "1,99,2,3,4,5"] * 600),
+}
+
+
+@pytest.mark.parametrize("odd", ODD_LINES)
+@pytest.mark.parametrize("place", [0, 60], ids=["first", "last"])
+def test_an_odd_line_before_or_after_the_declaration(con, odd, place):
+    save("v.csv", [HEADER, *LINES])
+    reading = declare(con).splitlines()[1]
+    lines = [HEADER, *LINES[:place], ODD_LINES[odd], *LINES[place:]]
+    save("v.csv", "\n".join(lines).encode(errors="surrogateescape"))
+    assert answer(con) == ANSWER
+    assert declare(con).splitlines()[1] == reading
+    assert answer(con) == ANSWER
+
+
+def test_a_large_file_is_settled_from_a_sample_of_its_people(con):
+    lines = [f"{i},{i % 9},{'7.5' * (i % 1000 == 0)}" for i in range(6000)]
+    save("v.csv", ["person,x,rare", *["0,lots,"] * 7000, *lines])
+    declare(con)
+    assert (total(con, "x"), total(con, "rare")) == (sum(i % 9 for i in range(6000)), 45)
+    save("v.csv", ["person,x", *(f"{i},{'low' if i < 610 else 1}" for i in range(6000))])
+    assert "610 of the 6,000 values of x" in refusal(declare, con)
+
+
+def test_one_persons_value_does_not_type_an_empty_column(con):
+    save("v.csv", ["person,x", *(f"{i}," for i in range(30)), "30,5"])
+    assert "x VARCHAR" in declare(con)
+
+
+RECORDS = [
+    {"person": i, "amount": 20 + i % 7, "smoker": i % 3 > 0, "day": "2026-03-01", "page": ["shop", "home"][i % 2]}
+    | {"cart": {"items": [{"n": 1}, {"n": i % 2}]}}
+    for i in range(60)
+]
+ODD_RECORDS = {
+    "odd values": {
+        "person": 99,
+        "amount": "n/a",
+        "smoker": [1],
+        "day": 5,
+        "page": 404,
+        "cart": {"items": [{"n": 0.5}, 3]},
+    },
+    "keys of its own": {"secret": 1, "Page": "x", "person": 99, "cart": {"secret": 1, "items": "none"}},
+    "no object": [1, 2],
+}
+
+
+@pytest.mark.parametrize("odd", ODD_RECORDS)
+@pytest.mark.parametrize(
+    "write",
+    [lambda records: list(map(json.dumps, records)), lambda records: json.dumps(records, indent=1)],
+    ids=["lines", "array"],
+)
+def test_an_odd_json_record(con, odd, write):
+    save("v.json", write(RECORDS))
+    reading = declare(con, "v.json").splitlines()[1]
+    save("v.json", write([ODD_RECORDS[odd], *RECORDS]))
+    assert answer(con, "'v.json'") == ANSWER
+    assert declare(con, "v.json").splitlines()[1] == reading
+    assert answer(con, "'v.json'") == ANSWER
+    assert repr(total(con, "cart.items[2].n", source="'v.json'")) == "30.0"
+    assert "secret" in refusal(count, con, "secret = 1", "'v.json'")
+
+
+def test_a_malformed_json_line_counts_for_nobody(con):
+    save("v.json", ['{"person": 99, "page": "sh', *map(json.dumps, RECORDS)])
+    assert "count for nobody: 1" in declare(con, "v.json", "one_row_per_person := true")
+    assert count(con, source="'v.json'") == 60
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_an_odd_partition(con, kind):
+    def write(rows, more=""):
+        con.execute(f"COPY (FROM {rows} t(person, size)) TO 'lake' (FORMAT {kind}, PARTITION_BY size {more})")
+
+    lake = f"'lake/*/*.{kind}'"
+    write("(SELECT i, 9 + i % 2 FROM range(40) r(i))")
+    declare(con, lake.strip("'"))
+    write("(VALUES (99, 'big'), (99, '0.5'))", ", APPEND")
+    for _ in range(2):
+        assert repr(total(con, "size", "size > 9", lake)) == "200.0"
+        assert count(con, source=f"'lake/size=9/*.{kind}'") == 20
+        declare(con, lake.strip("'"))
+
+
+NEXT_MONTH = {
+    "another header": lambda text: text.replace("amount,person", "person,amount"),
+    "another header, or another delimiter": lambda text: text.replace(",", ";"),
+    "much of day": lambda text: text.replace("/3/", "/13/"),
+    "not UTF-8": lambda text: text.replace("home", "hôme").encode("latin-1"),
+    "lines do not fit": lambda text: text.replace("shop", "sh,op").replace("home", "ho,me"),
+    "never closed": lambda text: text.replace("shop", '"shop"').replace("home", '"home', 1),
+}
+
+
+@pytest.mark.parametrize("cause", NEXT_MONTH)
+def test_a_file_that_has_changed_is_refused_for_free(con, cause):
+    text = "\n".join([HEADER, *LINES])
+    save("v.csv", text)
+    declare(con)
+    save("v.csv", NEXT_MONTH[cause](text))
+    message = refusal(answer, con)
+    assert cause in message
+    assert "2026" not in message
+    assert con.execute("SELECT spent FROM privacy_budget()").fetchall() == [(0,)]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [(lambda text: text.replace('"page"', '"url"'), "no longer have page"), (lambda text: text[:-9], "malformed")],
+)
+def test_a_json_file_that_has_changed_is_refused_for_free(con, change, cause):
+    save("v.json", json.dumps(RECORDS))
+    declare(con, "v.json")
+    save("v.json", change(json.dumps(RECORDS)))
+    assert cause in refusal(answer, con, "'v.json'")
+    assert con.execute("SELECT spent FROM privacy_budget()").fetchall() == [(0,)]
+
+
+def test_a_release_leaves_no_variable_behind(con):
+    save("v.csv", [HEADER, *LINES])
+    declare(con)
+    answer(con)
+    assert con.execute("FROM duckdb_variables()").fetchall() == []

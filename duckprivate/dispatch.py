@@ -1,7 +1,7 @@
 """Send each statement its own way: a release, a declaration, or DuckDB untouched."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import nullcontext
 from typing import Literal, TypeVar
 
@@ -10,7 +10,8 @@ from sqlglot import exp
 from duckprivate.declare import DECLARATIONS, Command
 from duckprivate.engines import Engine
 from duckprivate.home import Home
-from duckprivate.lineage import may_pass_on_data, noting_write
+from duckprivate.lineage import noting_write
+from duckprivate.lineage.screen import may_write
 from duckprivate.preview import privacy_preview
 from duckprivate.release import release
 from duckprivate.sql.dialect import render
@@ -28,26 +29,15 @@ COMMANDS: dict[str, Command] = {**DECLARATIONS, "privacy_preview": privacy_previ
 
 _OURS = re.compile(r'(?:private_|privacy_|declare)\w*"?\s*[(/-]')
 _COMMITS = re.compile(r"commit\b|end\s*(?:;|$|transaction|work)")
-_WRITING = {
-    "CREATE",
-    "INSERT",
-    "UPDATE",
-    "DELETE",
-    "MERGE",
-    "COPY",
-    "ALTER",
-    "SET",
-    "WITH",
-    "PREPARE",
-    "EXPLAIN",
-    "EXPORT",
-}
+_WRITING = frozenset(
+    "CREATE INSERT UPDATE DELETE MERGE COPY ALTER DROP TRUNCATE SET WITH PREPARE EXPLAIN EXPORT IMPORT".split()
+)
 
 
-def may_concern_us(script: str) -> bool:
+def may_concern_us(script: str, noted: Container[str] = ()) -> bool:
     """False only if DuckDB can have the whole script at once. This runs on every statement, so it is quick."""
     lowered = script.lower()
-    return bool(_OURS.search(lowered) or _COMMITS.search(lowered) or may_pass_on_data(lowered))
+    return bool(_OURS.search(lowered) or _COMMITS.search(lowered) or may_write(lowered, noted))
 
 
 def kind_of(statement: str) -> Kind:
@@ -59,7 +49,7 @@ def kind_of(statement: str) -> Kind:
     word = leading_word(statement)[0]
     if word in ("COMMIT", "END"):
         return "commit"
-    return "write" if word in _WRITING and may_pass_on_data(statement.lower()) else "plain"
+    return "write" if word in _WRITING and may_write(statement.lower()) else "plain"
 
 
 def run_statement(

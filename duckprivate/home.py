@@ -1,9 +1,8 @@
 """Bind a database to its ledger, so that losing the ledger cannot reset the budget."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from threading import Lock
 
@@ -11,12 +10,12 @@ import duckdb
 
 from duckprivate.engines import Engine
 from duckprivate.errors import LedgerError
+from duckprivate.journal import Journal
 from duckprivate.policy.declarations import Policy
+from duckprivate.policy.history import Step
 from duckprivate.policy.ledger import Ledger
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render
-from duckprivate.sql.refusals import refuse
-from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import name, text
 
 # The ledgers of in-memory databases that can be opened more than once, by id.
@@ -42,8 +41,7 @@ class Home:
         self.database: Callable[[Engine], Database] = partial(Database, home=self.name)
         self._lock = Lock()
         self._verified: str | None = None
-        self._unrecorded: dict[str, frozenset[str]] = {}
-        self._uncommitted: dict[int | None, dict[str, frozenset[str]]] = {}  # by transaction
+        self.journal = Journal()
         if ledger is None and not self.path and not exclusive:
             self.ledger = self._shared_ledger(engine)
         else:
@@ -54,9 +52,8 @@ class Home:
         with self._lock:
             if self._verified is None or self._verified != self.ledger.id:
                 self._verify(engine, create)
-            for target in list(self._unrecorded):
-                self.ledger.record_lineage(target, self._unrecorded[target])
-                del self._unrecorded[target]
+            if self.ledger.id or self.journal.is_worth_a_ledger:
+                self.journal.write_to(self.ledger)
         return self.ledger
 
     def rehearse(self) -> None:
@@ -69,68 +66,53 @@ class Home:
         with self._lock:
             self._record(engine, self.ledger.start_new())
 
+    @property
+    def is_fleeting(self) -> bool:
+        """Whether the ledger ends with the process, and nobody said that it should."""
+        return self.ledger.in_memory and not self._chosen
+
     def policy(self, database: Database) -> Policy:
-        """The declarations, and the lineage as this statement's transaction sees it."""
-        policy = self.verified(database.engine).policy()
-        fresh = self._made_in(database)
-        return replace(policy, ancestors={**policy.ancestors, **fresh}) if fresh else policy
+        """The declarations, and the history as this statement's transaction sees it."""
+        return self._with_journal(self.verified(database.engine).policy(), database)
 
-    def lineage(self, database: Database) -> Mapping[str, frozenset[str]]:
-        """The ancestors of each source."""
-        return {**self._lasting_lineage(), **self._made_in(database)}
-
-    def add_lineage(self, database: Database, target: str, ancestors: frozenset[str]) -> None:
-        """For a write that is about to run. It holds whether or not that write is committed."""
-        if target in (fresh := self._made_in(database)):
-            fresh[target] |= ancestors
-        self._record_lineage(database.engine, target, self._lasting_lineage().get(target, frozenset()) | ancestors)
-
-    def replace_lineage(self, database: Database, target: str, ancestors: frozenset[str]) -> None:
-        """For a source that has just been made afresh. The ledger keeps the old ancestors until that is committed."""
-        if database.transaction is None:
-            self._record_lineage(database.engine, target, ancestors)
-        else:
-            self.add_lineage(database, target, ancestors)
-            self._uncommitted.setdefault(database.transaction, {})[target] = ancestors
-
-    @contextmanager
-    def committing(self, engine: Engine) -> Iterator[None]:
-        fresh = {}
-        # A transaction that has failed answers no query, and its COMMIT rolls back.
-        with suppress(duckdb.Error):
-            fresh = self._uncommitted.pop(Database(engine, self.name).transaction, {}) if self._uncommitted else {}
-        yield
-        for target, ancestors in fresh.items():
-            self._record_lineage(engine, target, ancestors)
-
-    def _made_in(self, database: Database) -> dict[str, frozenset[str]]:
-        return self._uncommitted.get(database.transaction, {}) if self._uncommitted else {}
-
-    def _lasting_lineage(self) -> Mapping[str, frozenset[str]]:
+    def lasting_policy(self, database: Database | None = None) -> Policy:
+        """For an ordinary statement, which a broken ledger must not stop."""
         try:
-            return {**self.ledger.policy().ancestors, **self._unrecorded}
+            return self._with_journal(self.ledger.policy(), database)
         except LedgerError:
-            return self._unrecorded
+            return self._with_journal(Policy(), database)
 
-    def _record_lineage(self, engine: Engine, target: str, ancestors: frozenset[str]) -> None:
-        """A broken ledger stops no ordinary statement. What it missed is written before it is next used."""
-        if ancestors != self._lasting_lineage().get(target, frozenset()):
-            self._unrecorded[target] = ancestors
+    def note(self, engine: Engine, transaction: int | None, steps: Sequence[Step]) -> None:
+        """Steps that have run. What a broken ledger misses is written before it is next used."""
+        with self._lock:
+            self.journal.add(transaction, steps)
+        if steps and transaction is None:
             with suppress(LedgerError):
                 self.verified(engine)
 
-    def require_lasting(self, private: Iterable[Source]) -> None:
-        for source in private if self.ledger.in_memory and not self._chosen else ():
-            if source.foreign:
-                raise refuse(
-                    f"{source.name} outlives this in-memory database, and its budget would not.",
-                    None,
-                    "Each run would start with a fresh budget. Open a database file, or say where the ledger lives:",
-                    "duckprivate.connect(ledger='budget.privacy')   # or --ledger; ':memory:' if you mean it",
-                )
+    @contextmanager
+    def committing(self, engine: Engine) -> Iterator[None]:
+        steps = []
+        # A transaction that has failed answers no query, and its COMMIT rolls back.
+        with suppress(duckdb.Error):
+            transaction = Database(engine, self.name).transaction if self.journal.has_uncommitted else None
+            with self._lock:
+                steps = self.journal.take(transaction)
+        yield
+        self.note(engine, None, steps)
+
+    def mark_of(self, database: Database, path: str) -> str | None:
+        """The id of the ledger that an attached database has recorded."""
+        attached = database.catalog.attached_from(path)
+        return self._recorded(database.engine, attached) if attached else None
+
+    def _with_journal(self, policy: Policy, database: Database | None) -> Policy:
+        transaction = database.transaction if database and self.journal.has_uncommitted else None
+        with self._lock:
+            return self.journal.over(policy, transaction)
 
     def _verify(self, engine: Engine, create: bool) -> None:
-        recorded = self._recorded(engine)
+        recorded = self._recorded(engine, self.name)
         if recorded and recorded != self.ledger.id:
             raise LedgerError(
                 f"this database's ledger is not at {self.ledger.path}.\n\n"
@@ -144,18 +126,18 @@ class Home:
             self._verified = recorded
 
     def _shared_ledger(self, engine: Engine) -> Ledger:
-        if recorded := self._recorded(engine):
+        if recorded := self._recorded(engine, self.name):
             return _IN_MEMORY.get(recorded) or Ledger(":memory:")
         ledger = self.ledger = Ledger(":memory:")
         _IN_MEMORY[ledger.create()] = ledger
         self._write(engine, ledger.create())
         return ledger
 
-    def _recorded(self, engine: Engine) -> str | None:
+    def _recorded(self, engine: Engine, catalog: str) -> str | None:
         with closing(engine.cursor()) as cursor:
-            if (self.name,) not in cursor.rows(_MARKS):
+            if (catalog,) not in cursor.rows(_MARKS):
                 return None
-            rows = cursor.rows(f"SELECT id FROM {render(name(self.name))}._duckprivate.ledger")
+            rows = cursor.rows(f"SELECT id FROM {render(name(catalog))}._duckprivate.ledger")
         return rows[0][0] if rows else None
 
     def _record(self, engine: Engine, ledger_id: str) -> None:

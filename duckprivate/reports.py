@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
-from duckprivate.declare import person_of
+from duckprivate.declare_sources import person_of
 from duckprivate.policy.declarations import Private
 from duckprivate.policy.ledger import Ledger
 from duckprivate.sql.rows import Rows
+
+_OVERRULED = ", declared with anyway := true"
 
 
 def privacy_budget(ledger: Ledger) -> Rows:
@@ -47,13 +49,13 @@ def privacy_ledger(ledger: Ledger) -> Rows:
 def privacy_policy(ledger: Ledger) -> Rows:
     policy = ledger.policy()
     rows: list[tuple[str | None, ...]] = [
-        (each.name, "private", each.unit, person_of(each))
+        (each.name, "private", each.unit, person_of(each) + _OVERRULED * each.anyway)
         if isinstance(each, Private)
         else (
             each.name,
             "released" if each.released else "public",
             None,
-            f"fingerprint {each.fingerprint[:16]}",
+            f"fingerprint {each.fingerprint[-16:]}{_OVERRULED * each.anyway}",
         )
         for each in policy.sources.values()
     ]

@@ -9,10 +9,9 @@ from itertools import pairwise
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from duckprivate import PrivacyError, draws, release
+from duckprivate import PrivacyError, budgets, draws, release
 from duckprivate.draws import members, scores, selection, values
 from duckprivate.draws.stand_ins import stand_ins
-from duckprivate.home import Home
 from duckprivate.policy.ledger import Charge, Ledger
 from duckprivate.sql.planning import cells
 from duckprivate.sql.planning.plan import Draw, OfValues, Selection, Total, WinnerScore
@@ -159,7 +158,7 @@ class _Watcher(ExitStack):
         only_query = {"action": "run", "writer": None, "release_id": None}
         self.replace(release, "read_statement", lambda *given: replace(read(*given), **only_query))
         self.replace(Ledger, "charge", lambda *_: None)
-        self.replace(Home, "require_lasting", lambda *_: None)
+        self.replace(budgets, "require_lasting", lambda *_: None)
 
     def take_shortcuts(self) -> None:
         def note(name: str, is_taken) -> None:

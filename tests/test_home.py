@@ -57,7 +57,7 @@ def test_a_link_to_the_database_finds_the_same_ledger(path, tmp_path):
 
 def newer(ledger):
     with closing(sqlite3.connect(ledger)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
 
 
 def another(ledger):

@@ -15,7 +15,7 @@ from tests.sql.databases import open_database
 from tests.sql.runner import refusal, shown_sql
 
 FRUITS = {"fruit": ["fig", "kiwi", "plum"]}
-ORDERS = {"person": [1, 1, 1, 2, 3, None, 4], "fruit": ["fig", "fig", "fig", "kiwi", "kiwi", "plum", "lime"]}
+ORDERS = {"person": [1, 1, 1, 2, 3, None, 4, 4, 5, 5], "fruit": [*["fig"] * 3, "kiwi", "kiwi", "plum", *["lime"] * 4]}
 SCORES = {"fig": 1, "kiwi": 2, "plum": 0}
 BEST = "SELECT PRIVATE_ARGMAX(count(*), 1000, 1) FROM {} f JOIN {} o ON o.fruit = f.fruit GROUP BY f.fruit"
 
@@ -150,20 +150,22 @@ def test_the_categories_of_a_frame_are_no_domain(con, kind):
 def test_a_stream_that_can_be_read_only_once_gives_no_wrong_answer(con):
     con.register("fruits", pa.table(FRUITS))
     con.register("orders", pa.table(ORDERS).to_reader())
-    declare(con, "fruits", "orders")
-    assert con.execute(BEST.format("fruits", "orders")).fetchall() == [("kiwi",)]
+    assert "is a stream" in refusal(con, "CALL declare_private('orders', privacy_unit := 'person')")
+    con.execute("CREATE TABLE stored AS FROM orders")
+    declare(con, "fruits", "stored")
+    assert con.execute(BEST.format("fruits", "stored")).fetchall() == [("kiwi",)]
 
 
 @pytest.mark.parametrize(
     ("kind", "change"),
     [
-        ("table", "UPDATE fruits SET fruit = 'lime' WHERE fruit = 'plum'"),
+        ("table", "UPDATE fruits SET fruit = 'pear' WHERE fruit = 'plum'"),
         ("table", "INSERT INTO fruits FROM fruits"),
         ("table", "ALTER TABLE fruits ADD COLUMN price INTEGER"),
         ("declared view", "DELETE FROM fruits WHERE fruit = 'plum'"),
         ("declared view", "CREATE OR REPLACE VIEW fruits_view AS FROM fruits LIMIT 2"),
         ("CSV", "COPY (SELECT 'kiwi' AS fruit) TO 'fruits.csv'"),
-        ("Parquet glob", "COPY (SELECT 'lime' AS fruit) TO 'fruits_3.parquet'"),
+        ("Parquet glob", "COPY (SELECT 'pear' AS fruit) TO 'fruits_3.parquet'"),
     ],
 )
 def test_a_changed_public_source_is_refused_until_it_is_declared_again(con, kind, change):

@@ -1,12 +1,18 @@
 """What the user has said about each source.
 
-A `source` is a canonical key, which this package only compares. A `name` is the text that the user typed.
+A `source` is a canonical key, as `keys` describes. A `name` is the text that the user typed.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import MappingProxyType
-from typing import assert_never
+from typing import TYPE_CHECKING, assert_never
+
+from duckprivate.policy.history import Step, Version, after
+
+if TYPE_CHECKING:
+    from duckprivate.policy.owners import Owners
 
 
 @dataclass(frozen=True)
@@ -66,36 +72,35 @@ class Reading:
 
 @dataclass(frozen=True)
 class Undeclared:
-    """The end of a source's declaration, its reading and its domains. Its lineage is a fact, and stays."""
+    """The end of a source's declaration, its reading and its domains. Its history is a fact, and stays."""
 
     source: str
-
-
-@dataclass(frozen=True)
-class Lineage:
-    """The sources that one was made from. The keys are sorted."""
-
-    source: str
-    ancestors: tuple[str, ...]
 
 
 Declaration = Public | Private | Domain | Reading
-Change = Declaration | Undeclared | Lineage
+Change = Declaration | Undeclared | Step
 
 
 @dataclass(frozen=True)
 class Policy:
-    """The declarations and lineage at one moment. `domains` is keyed by source and column."""
+    """The declarations and the history at one moment. `domains` is keyed by source and column."""
 
     sources: Mapping[str, Public | Private] = field(default_factory=lambda: MappingProxyType({}))
     domains: Mapping[tuple[str, str], Domain] = field(default_factory=lambda: MappingProxyType({}))
-    ancestors: Mapping[str, frozenset[str]] = field(default_factory=lambda: MappingProxyType({}))
     readings: Mapping[str, Reading] = field(default_factory=lambda: MappingProxyType({}))
+    history: Mapping[str, Version] = field(default_factory=lambda: MappingProxyType({}))
+    steps: int = 0
+
+    @cached_property
+    def owners(self) -> "Owners":
+        from duckprivate.policy.owners import Owners  # it reads these declarations
+
+        return Owners(self)
 
     def after(self, changes: Iterable[Change]) -> "Policy":
         """Apply changes in order. If they come to nothing, the result is this very object."""
-        sources, domains, ancestors = dict(self.sources), dict(self.domains), dict(self.ancestors)
-        readings = dict(self.readings)
+        sources, domains, readings = dict(self.sources), dict(self.domains), dict(self.readings)
+        history, steps = dict(self.history), self.steps
         for change in changes:
             match change:
                 case Public() | Private():
@@ -105,20 +110,20 @@ class Policy:
                 case Reading():
                     readings[change.source] = change
                 case Undeclared():
-                    readings.pop(change.source, None)
                     sources.pop(change.source, None)
+                    readings.pop(change.source, None)
                     domains = {key: each for key, each in domains.items() if each.source != change.source}
-                case Lineage(ancestors=()):
-                    ancestors.pop(change.source, None)
-                case Lineage():
-                    ancestors[change.source] = frozenset(change.ancestors)
+                case Step():
+                    if version := after(change, history, steps + 1):
+                        history[change.source], steps = version, steps + 1
                 case _:
                     assert_never(change)
-        if (sources, domains, ancestors, readings) == (self.sources, self.domains, self.ancestors, self.readings):
+        if (sources, domains, readings, steps) == (self.sources, self.domains, self.readings, self.steps):
             return self
         return Policy(
             MappingProxyType(sources),
             MappingProxyType(domains),
-            MappingProxyType(ancestors),
             MappingProxyType(readings),
+            MappingProxyType(history),
+            steps,
         )

@@ -8,11 +8,15 @@
 | One part of a file, as a sheet  | The same, and last an item that starts with `#`              |
 """
 
+import itertools
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
 
 _FILE = "file:"
 _ATTACHED = re.compile(r'"((?:\./|/|[A-Za-z]:[/\\]|\\\\)(?:[^"]|"")*)"(\..+\..+)', re.DOTALL)
@@ -123,8 +127,7 @@ def _compiled(regex: str) -> re.Pattern[str]:
 
 def _meet(pattern: str, other: str) -> bool:
     """It errs towards yes."""
-    if IGNORES_CASE:
-        pattern, other = pattern.lower(), other.lower()
+    pattern, other = _cased(pattern), _cased(other)
     if pattern == other or pattern.startswith(f"{other}/") or other.startswith(f"{pattern}/"):
         return True
     return (is_glob(pattern) or is_glob(other)) and _paths_meet(pattern.split("/"), other.split("/"))
@@ -147,3 +150,27 @@ def _names_meet(name: str, other: str) -> bool:
     (start, *_, end), (their_start, *_, their_end) = _WILDCARD.split(name), _WILDCARD.split(other)
     same_start = start.startswith(their_start) or their_start.startswith(start)
     return same_start and (end.endswith(their_end) or their_end.endswith(end))
+
+
+class Overlapping(Generic[T]):
+    """Look up what stands under the keys that overlap a key, without trying each of thousands of files."""
+
+    def __init__(self, entries: Mapping[str, T]) -> None:
+        self._entries = entries
+        self._plain: dict[str, list[str]] = {}
+        self._globs: list[str] = []
+        for key in entries:
+            for pattern in patterns_of(key):
+                (self._globs if is_glob(pattern) else self._plain.setdefault(_cased(pattern), [])).append(key)
+
+    def find(self, key: str) -> list[T]:
+        keys = [key] if key in self._entries else []
+        for pattern in patterns_of(key):
+            folders = itertools.accumulate(_cased(pattern).split("/"), lambda path, name: f"{path}/{name}")
+            near = self._plain.values() if is_glob(pattern) else (self._plain.get(each, ()) for each in folders)
+            keys += (other for others in (self._globs, *near) for other in others if overlap(key, other))
+        return [self._entries[each] for each in dict.fromkeys(keys)]
+
+
+def _cased(path: str) -> str:
+    return path.lower() if IGNORES_CASE else path

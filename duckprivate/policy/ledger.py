@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from duckprivate.errors import LedgerError
 from duckprivate.policy.accounting import Balance, Budget, Cost
 from duckprivate.policy.changes import append_change, read_changes
-from duckprivate.policy.declarations import Change, Declaration, Lineage, Policy, Undeclared
+from duckprivate.policy.declarations import Change, Declaration, Policy, Undeclared
 from duckprivate.policy.entries import Charge, Entry, append_charge, append_free_entry, read_entries
+from duckprivate.policy.history import Step
+from duckprivate.policy.keys import portable
 from duckprivate.policy.records import Log, Record, new_database
 from duckprivate.policy.retries import Retry
 from duckprivate.policy.storage import LOCK, MEMORY, FileStorage, MemoryStorage, Stamp
@@ -46,6 +48,7 @@ class Ledger:
         with LOCK:
             self._storage = MemoryStorage() if self.in_memory else FileStorage(path)
         self.path: str = self._storage.path
+        self._folder = None if self.in_memory else portable(os.path.dirname(os.path.realpath(self.path)))
         self._seen = _Seen()
         # The last record known to be committed. After a write of ours it is ahead of `_seen`.
         self._newest: Record | None = None
@@ -78,25 +81,24 @@ class Ledger:
     def copy_in_memory(self) -> "Ledger":
         """A scratch copy with the same id, for dry runs."""
         copy = Ledger(MEMORY)
+        copy._folder = self._folder
         with self._transaction() as log:
             copy._storage = MemoryStorage(log)
         return copy
 
     def policy(self) -> Policy:
-        """The same object for as long as the declarations and lineage stay the same."""
+        """The same object for as long as the declarations and the history stay the same."""
         return self._current().policy
 
     def declare(self, declaration: Declaration) -> None:
         self._change(declaration)
 
     def undeclare(self, source: str) -> bool:
-        """Forget a source's declaration and domains, and say whether it had any. Its lineage stays."""
+        """Forget a source's declaration and domains, and say whether it had any. Its history stays."""
         return self._change(Undeclared(source))
 
-    def record_lineage(self, target: str, ancestors: frozenset[str]) -> None:
-        """Set the sources that `target` was made from, in place of those recorded before."""
-        if self.policy().ancestors.get(target, frozenset()) != ancestors:
-            self._change(Lineage(target, tuple(sorted(ancestors))))
+    def record(self, step: Step) -> None:
+        self._change(step)
 
     def balance(self) -> Balance:
         head = self._current().head
@@ -171,7 +173,7 @@ class Ledger:
             return False
         with self._transaction(write=True, create=True) as log:
             if altered := _alters(self._seen.policy, change):
-                append_change(log, change)
+                append_change(log, change, self._folder)
         return altered
 
     def _current(self) -> _Seen:
@@ -207,7 +209,7 @@ class Ledger:
             raise self._lost("was replaced by another ledger", found_id)
         elif log.find(self._newest.number) != self._newest:
             raise self._lost("was replaced by an earlier copy of itself", found_id)
-        changes = list(read_changes(log, after=seen.head.number if seen.head else 0))
+        changes = list(read_changes(log, seen.head.number if seen.head else 0, self._folder))
         self._seen = _Seen(stamp, found_id, log.head, seen.policy.after(changes) if changes else seen.policy)
         self._newest = log.head
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from duckprivate.policy.accounting import Balance, Budget, Cost
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"dprv")
 
 # AUTOINCREMENT keeps the highest number in a second place, which shows when the last records are lost.
@@ -89,6 +89,9 @@ class Log:
         release_id: str | None = None,
     ) -> None:
         """Add a record. The balance carries over unless a new one is given."""
+        if self._connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION:
+            # Earlier records stay as they are. From here on, an older duckprivate would miss what it must not.
+            self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         balance_json = self.head.balance_json if balance is None else _to_json(balance)
         self.head = _insert(self._connection, self.head.number + 1, kind, release_id, body, balance_json)
 

@@ -5,6 +5,7 @@ operator or a bare function name, since a macro could have taken its place.
 """
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,8 @@ UNION ALL SELECT 'files', system.main.current_setting('file_search_path'),
 """
 # Apart, since DuckDB writes out all its own views before it filters them.
 _VIEWS = "SELECT database_name, schema_name, view_name, sql FROM system.main.duckdb_views() WHERE NOT internal"
+_CONSTRAINTS = """SELECT database_name, schema_name, table_name, constraint_type,
+    CAST(CAST(constraint_column_names AS JSON) AS VARCHAR) FROM system.main.duckdb_constraints()"""
 _SECRETS = re.compile(
     r"\w*(?:password|passwd|pwd|token)=(?:'(?:\\.|[^'])*'|[^\s&;]*)|(?<=\w):[^/@]*(?=@)", re.IGNORECASE
 )
@@ -48,6 +51,7 @@ class Catalog:
         self._engine = engine
         self._entries: dict[tuple[str, ...], tuple[Kind, str, str, str, str]] = {}
         self._paths: dict[str, str | None] = {}
+        self._databases: list[str] = []
         self._types: dict[str, str] = {}
         self._objects: dict[str, Source | None] = {}
         self._adopted = adopted
@@ -59,6 +63,7 @@ class Catalog:
                 self._search_path, self.default_collation = third, fourth
             elif kind == "database":
                 self._paths[fold(first)], self._types[fold(first)] = second, third
+                self._databases.append(first)
             elif kind == "files":
                 self.files = Files(engine, first, second)
             else:
@@ -94,14 +99,33 @@ class Catalog:
             yield qualifier[0], qualifier[1]
 
     def key_for_new(self, parts: Sequence[str], temporary: bool) -> str:
-        """The key of a table that a statement is about to create."""
+        table = self.table_for_new(parts, temporary)
+        return self.key((table.catalog, table.db), table.name)
+
+    def table_for_new(self, parts: Sequence[str], temporary: bool) -> exp.Table:
+        """The full name of a table that a statement is about to create."""
         *qualifier, table = parts
-        if temporary:
-            return self.key(("temp", "main"), table)
         if len(qualifier) == 1:
             is_catalog = fold(qualifier[0]) in self._paths
             qualifier = [qualifier[0], "main"] if is_catalog else [self.default[0], qualifier[0]]
-        return self.key((qualifier[0], qualifier[-1]) if qualifier else self.default, table)
+        catalog, schema = (
+            ("temp", "main") if temporary else (qualifier[0], qualifier[-1]) if qualifier else self.default
+        )
+        return exp.Table(this=name(table), db=name(schema), catalog=name(catalog))
+
+    def attached_from(self, path: str) -> str | None:
+        """The name under which a database file is attached."""
+        return next((each for each in self._databases if self._location(fold(each)) == path), None)
+
+    def is_unique(self, source: Source, column: str) -> bool:
+        """Whether a constraint keeps a table from having one value twice in a column."""
+        if not source.native or not re.search("PRIMARY KEY|UNIQUE", source.definition):
+            return False
+        wanted = (*source.place, source.scan.name)
+        rows = (
+            row for row in self._engine.rows(_CONSTRAINTS) if row[:3] == wanted and row[3] in ("PRIMARY KEY", "UNIQUE")
+        )
+        return any([fold(each) for each in json.loads(row[4])] == [fold(column)] for row in rows)
 
     def key(self, place: Place, table: str) -> str:
         """The home database goes unnamed and another goes by its file, so that no alias changes a key."""

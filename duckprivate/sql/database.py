@@ -12,11 +12,12 @@ import pyarrow as pa
 from sqlglot import exp
 
 from duckprivate.engines import Engine
-from duckprivate.policy.declarations import Declaration
+from duckprivate.errors import PrivacyError
+from duckprivate.policy.declarations import Declaration, Public
 from duckprivate.sql.catalog import Catalog
 from duckprivate.sql.dialect import render
 from duckprivate.sql.files import unreadable
-from duckprivate.sql.refusals import rejected
+from duckprivate.sql.refusals import refuse, rejected
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, name, select, tagged
 
@@ -31,6 +32,7 @@ class Database:
         self._rendered: dict[int, tuple[Node, str]] = {}
         self._adopted: list[str] = []
         self.undoings: list[str] = []  # statements that put back the settings that this one has changed
+        self.unsteady: dict[Source, Public] = {}  # public files have no snapshot, so they are checked again
         self.learned: list[Declaration] = []  # what was settled on the way, for the ledger to keep
         self.staged: list[tuple[str, Node]] = []
 
@@ -78,6 +80,13 @@ class Database:
             return self.engine.rows(self.sql(query))
         except duckdb.Error as error:
             raise unreadable(error, at_fault) or rejected(error, at_fault) from None
+
+    def private_rows(self, query: Node) -> list[tuple[Any, ...]]:
+        """Run a check of private rows. DuckDB's own errors could quote one."""
+        with suppress(PrivacyError):
+            return self.public_rows(query)
+        advice = "Its message is withheld, since it could quote a private row. Read the source in an ordinary query."
+        raise refuse("the engine cannot read a private source.", None, advice)
 
     def batches(self, query: Node) -> Iterator[pa.RecordBatch]:
         return (batch for batch in self.engine.batches(self.sql(query)) if batch.num_rows)

@@ -145,6 +145,10 @@ class Files:
         listing = partial(self._listed, [self._patterns(each, source.format)[0] for each in patterns])
         return replace(source, key=key, scan=_scan(patterns, source.scan.this), listing=listing)
 
+    def forget(self) -> None:
+        """List the files afresh."""
+        self._opened.cache_clear()
+
     def folder(self, path: str) -> str:
         """The key of all that is written beneath a path."""
         return file_key([f"{self._absolute(path)}/**"])

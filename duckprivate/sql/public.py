@@ -1,37 +1,33 @@
 """Prove that a resolved query is public: known syntax and functions, over unchanged public sources."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Policy, Private, Public
+from duckprivate.policy.keys import shown
+from duckprivate.policy.owners import Fault
 from duckprivate.sql import scratch
 from duckprivate.sql.allowed import EXPRESSION_NODES
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import KEYWORD_FUNCTIONS
-from duckprivate.sql.files import is_reader, overlap
+from duckprivate.sql.files import is_reader
+from duckprivate.sql.fingerprints import fingerprint, has_fingerprint, is_of_format_1
 from duckprivate.sql.refusals import quoted, refuse
-from duckprivate.sql.resolve import Resolver, source_of
+from duckprivate.sql.resolve import scans, source_of
+from duckprivate.sql.scans import declaring
 from duckprivate.sql.signatures import is_private_call
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import (
     Node,
-    call,
     called,
-    cast,
     changed,
-    column,
     is_word,
-    number,
-    select,
-    table_alias,
     tag,
 )
-
-PREVIEW = "privacy_preview()"
 
 _QUERY_NODES = frozenset(
     {
@@ -110,6 +106,8 @@ def _unknown_function(node: Node) -> PrivacyError:
 def require_declared(items: Iterable[Node]) -> None:
     """One refusal for all the sources that have no declaration."""
     missing = {tag(item, "source").name: item for item in items if not tag(item, "declaration")}
+    for item in missing.values():
+        refuse_fault(tag(item, "source"), tag(item, "scan").fault, None)
     if not missing:
         return
     fixes = []
@@ -124,70 +122,64 @@ def require_declared(items: Iterable[Node]) -> None:
     )
 
 
+def refuse_fault(source: Source, fault: Fault | None, declaration: Public | Private | None) -> None:
+    """A source that was made in a way that does not keep people apart."""
+    if not fault:
+        return
+    problem = f"{source.name} cannot be read as private: a step in its making {fault.cause}."
+    quote = f"    {fault.step.sql}\n\n" if fault.step.sql else ""
+    if fault.certain:
+        advice = (
+            "One person could then count as several, or change other people's rows. Make it afresh from each\n"
+            "person's own rows and public values, such as the output of a release, and keep the person's column."
+        )
+        raise refuse(problem, None, quote + advice)
+    advice = "Keep the person's column, and match rows on it. If each row does owe all to one person, say so:"
+    stated = declaration if isinstance(declaration, Private) else Private(source.key, source.name, "person_column")
+    raise refuse(problem, None, quote + advice, declaring(stated, anyway=True))
+
+
 def verify_public_sources(tree: Node, database: Database, policy: Policy) -> None:
-    """Check again, in this snapshot, each declaration of something public that the tree relies on."""
+    """Check again each declaration of something public that the tree relies on."""
     for source, item in {source_of(each): changed(each, joins=None) for each in tree.walk() if source_of(each)}.items():
         declaration = tag(item, "declaration")
         if source and isinstance(declaration, Public) and declaration.source == source.key:
             refuse_if_made_from_private(item, policy)
-            if fingerprint(Resolver(database, Policy()).item(source), database) != declaration.fingerprint:
-                since = "released" if declaration.released else "declared public"
-                raise refuse(
-                    f"{source.name} has changed since it was {since}.",
-                    item,
-                    "A change could come from private data. If it is still public, say so again:",
-                    f"CALL declare_public({quoted(source.name)});",
-                )
+            require_unchanged(source, declaration, database)
+            if is_of_format_1(declaration.fingerprint):
+                declaration = replace(declaration, fingerprint=fingerprint(source, database))
+                database.learned.append(declaration)
+            if any(tag(each, "source").kind == "file" for each in scans(item)):
+                database.unsteady[source] = declaration
 
 
-def refuse_if_made_from_private(item: Node, policy: Policy) -> None:
-    own = source_of(item)
-    assert own
-    read = {source.key for node in item.walk() if (source := source_of(node))}
-    ancestors = with_ancestors(read, policy.ancestors) - {own.key}
-    if origin := _private_origin(own, ancestors, policy):
+def require_unchanged(source: Source, declaration: Public, database: Database) -> None:
+    if not has_fingerprint(source, declaration.fingerprint, database):
+        since = "released" if declaration.released else "declared public"
         raise refuse(
-            f"{own.name} cannot be public: it was made from {origin}.",
-            item,
-            "Which values occur in private data is itself private: a rare one reveals a person.\n"
-            "Make it from a public list of the possible values, or from the output of a release.",
+            f"{source.name} has changed since it was {since}.",
+            source.scan if source.kind == "file" else None,
+            "A change could come from private data. If it is still public, say so again:",
+            f"CALL declare_public({quoted(declaration.name)});",
         )
 
 
-def with_ancestors(read: Iterable[str], lineage: Mapping[str, frozenset[str]]) -> frozenset[str]:
-    """Sources, and all that they were made from. A glob reads each file that it can match."""
-    read = frozenset(read)
-    globs = [key for key in read if key.startswith("file:")]
-    files = [key for key in (lineage if globs else ()) if any(overlap(key, each) for each in globs)]
-    return read.union(*(lineage.get(key, ()) for key in (*read, *files)))
+def keys_read(item: Node) -> list[str]:
+    return list({source.key: None for node in item.walk() if (source := source_of(node))})
 
 
-def _private_origin(own: Source, ancestors: frozenset[str], policy: Policy) -> str | None:
-    if PREVIEW in ancestors:
-        return "a preview, which is not private"
-    for key, declaration in policy.sources.items():
-        if not isinstance(declaration, Private) or key == own.key:
-            continue
-        if any(overlap(key, each) for each in (own.key, *ancestors)):
-            return f"the private source {declaration.name}"
-        # All that a private table holds is also in the one source that it was loaded from.
-        parents = policy.ancestors.get(key, frozenset())
-        if len(parents) == 1 and parents <= ancestors and not parents <= policy.sources.keys():
-            return f"the same source as the private {declaration.name}, {min(parents).removeprefix('file:')}"
-    return None
-
-
-def fingerprint(item: Node, database: Database) -> str:
-    """A digest of a source's content: its bytes if it is a file, and else its rows in any order."""
-    source = source_of(item)
-    assert source
-    if source.kind == "file":
-        item = exp.Table(this=call("read_blob", source.scan.this.expressions[0]))
-        shape, digest = [], call("hash", call("md5", column("content")))
-    else:
-        shape = database.columns(source)
-        columns = [f"c{index}" for index in range(len(shape))]
-        item = changed(item, alias=table_alias("t", columns), joins=None)
-        digest = call("hash", call("hash", *map(column, columns)))
-    summary = select([call("count", number(1)), cast(call("sum", digest), "VARCHAR")], item)
-    return hashlib.sha256(repr((shape, database.public_rows(summary, item))).encode()).hexdigest()
+def refuse_if_made_from_private(item: Node, policy: Policy, draft: Public | None = None) -> None:
+    own, keys = source_of(item), keys_read(item)
+    assert own
+    advice = "Which values occur in private data is itself private: a rare one reveals a person.\n"
+    if origin := policy.owners.private_origin(keys):
+        advice += "Make it from a public list of the possible values, or from the output of a release."
+        raise refuse(f"{own.name} cannot be public: it was made from {origin}.", item, advice)
+    if shared := (policy.after([draft]) if draft else policy).owners.shared_source(keys, own.key):
+        source, private = shown(shared[0]), shared[1]
+        raise refuse(
+            f"{own.name} cannot be public: it was made from {source}, and so was the private {private}.",
+            item,
+            f"{advice}If {source} owes nothing to people, say so first:",
+            f"CALL declare_public({quoted(source)});",
+        )

@@ -7,12 +7,13 @@ out into `releases`, and a reference tagged `release` stays behind, so that it i
 
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
 from difflib import get_close_matches
 from functools import cache
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -23,6 +24,7 @@ from duckprivate.sql import limits
 from duckprivate.sql.catalog import Place
 from duckprivate.sql.database import Database
 from duckprivate.sql.files import is_reader, paths_in, reader_for, refuse_options
+from duckprivate.sql.flow import people_beneath
 from duckprivate.sql.macros import expand
 from duckprivate.sql.parse import parse, too_deep
 from duckprivate.sql.refusals import misplaced, refuse
@@ -33,7 +35,6 @@ from duckprivate.sql.trees import (
     Node,
     called,
     changed,
-    column,
     fold,
     holds,
     name,
@@ -46,34 +47,41 @@ from duckprivate.sql.trees import (
     tagged,
 )
 
+if TYPE_CHECKING:
+    from duckprivate.sql.people_checks import Unique
+
 GENERATORS = frozenset({"range", "generate_series", "unnest"})
 
 
 @dataclass(frozen=True)
-class _Scope:
+class Scope:
     ctes: Mapping[str, Callable[[], Node]] = field(default_factory=dict)
     within: Place | None = None
     inside: str = ""  # what a release cannot stand in, if we are in one
 
 
 class Resolver:
-    def __init__(self, database: Database, policy: Policy) -> None:
+    """Unless it `reads`, a source is as DuckDB has it, and no reading is looked up or settled."""
+
+    def __init__(self, database: Database, policy: Policy, reads: bool = True) -> None:
         self.database = database
         self.policy = policy
         self.releases: list[exp.Select] = []
         self.sources: set[Source] = set()  # all that were met so far
         self.readings: dict[Source, str] = {}  # of the private sources met so far
+        self.unique: dict[tuple[str, str], Unique] = {}  # by source and column
+        self._reads = reads
         self._nodes = 0
 
     def resolve(self, tree: Node) -> Node:
-        return self._visit(tree, _Scope(), 0)
+        return self._visit(tree, Scope(), 0)
 
     def named(self, text: str) -> Node:
         """What `FROM text` reads. A name or a path needs no quotes where it is not ambiguous."""
         item = from_item(text)
         if item is None or not (called(item.this) or self.database.catalog.find(_parts(item))):
             item = exp.Table(this=name(text))
-        return self._visit(item, _Scope(inside="a declaration"), 0)
+        return self._visit(item, Scope(inside="a declaration"), 0)
 
     def item(self, source: Source) -> Node:
         return self._source(source, exp.Table(this=name(source.name)), 0)
@@ -89,7 +97,7 @@ class Resolver:
             return self.resolve(files.under(key, files.source(patterns_of(key), reader)).scan)
         return self.named(text)
 
-    def _visit(self, node: Node, scope: _Scope, depth: int) -> Node:
+    def _visit(self, node: Node, scope: Scope, depth: int) -> Node:
         self.spend(1)
         if depth > limits.TREE_DEPTH:
             raise too_deep()
@@ -104,7 +112,7 @@ class Resolver:
             return self._lift(node, scope)
         return node
 
-    def _children(self, node: Node, scope: _Scope, depth: int) -> Node:
+    def _children(self, node: Node, scope: Scope, depth: int) -> Node:
         return rebuild(node, lambda child: self._visit(child, scope, depth + 1))
 
     def spend(self, nodes: int) -> None:
@@ -115,19 +123,19 @@ class Resolver:
                 f"{limits.EXPANDED_NODES:,} parts.\n\nStore an inner step or a long list in a table."
             )
 
-    def _lift(self, release: exp.Select, scope: _Scope) -> Node:
+    def _lift(self, release: exp.Select, scope: Scope) -> Node:
         if scope.inside:
             raise misplaced(release, scope.inside)
         self.releases.append(release)
         return tagged(exp.Select(), release=len(self.releases) - 1, written=release)
 
-    def _with(self, ctes: exp.With, scope: _Scope, depth: int) -> _Scope:
+    def _with(self, ctes: exp.With, scope: Scope, depth: int) -> Scope:
         for cte in ctes.expressions:
             body = self._cte(cte, bool(ctes.args.get("recursive")), scope, depth)
             scope = altered(scope, ctes={**scope.ctes, fold(cte.alias): body})
         return scope
 
-    def _cte(self, cte: exp.CTE, recursive: bool, scope: _Scope, depth: int) -> Callable[[], Node]:
+    def _cte(self, cte: exp.CTE, recursive: bool, scope: Scope, depth: int) -> Callable[[], Node]:
         """Resolved once, when it is first read."""
         columns = cte.alias_column_names
 
@@ -148,17 +156,17 @@ class Resolver:
 
         return read
 
-    def _recursive(self, cte: exp.CTE, scope: _Scope, depth: int) -> Node:
+    def _recursive(self, cte: exp.CTE, scope: Scope, depth: int) -> Node:
         # Under its own name, a reference where DuckDB allows no recursion would reach a real table.
         own = f"recursive_{secrets.token_hex(6)}"
         itself = tagged(exp.Table(this=name(own), alias=table_alias(cte.alias)), recursive=True)
-        inner = _Scope({**scope.ctes, fold(cte.alias): lambda: itself}, scope.within, "a recursive query")
+        inner = Scope({**scope.ctes, fold(cte.alias): lambda: itself}, scope.within, "a recursive query")
         body = self._visit(cte.this, inner, depth + 1)
         renamed = changed(cte, this=body, alias=table_alias(own, cte.alias_column_names))
         query = changed(select([exp.Star()], itself), with_=exp.With(expressions=[renamed], recursive=True))
         return tagged(query, written=exp.With(expressions=[cte], recursive=True))
 
-    def _function(self, use: Node, scope: _Scope, depth: int) -> Node:
+    def _function(self, use: Node, scope: Scope, depth: int) -> Node:
         qualifier = tag(use, "qualifier") or ()
         if expansion := self._macro(use, qualifier, scope, is_table=False):
             return tagged(self._visit(expansion, scope, depth + 1), written=use)
@@ -168,13 +176,13 @@ class Resolver:
             return self._function(method, scope, depth)
         return self._children(use, scope, depth)
 
-    def _macro(self, use: Node, qualifier: tuple[str, ...], scope: _Scope, is_table: bool) -> Node | None:
+    def _macro(self, use: Node, qualifier: tuple[str, ...], scope: Scope, is_table: bool) -> Node | None:
         catalog = self.database.catalog
         usual = not qualifier and scope.within in (None, catalog.default)
         overloads = catalog.macros.find(called(use), list(catalog.places(qualifier, scope.within)), is_table, usual)
         return expand(use, overloads) if overloads else None
 
-    def _table(self, table: exp.Table, scope: _Scope, depth: int) -> Node:
+    def _table(self, table: exp.Table, scope: Scope, depth: int) -> Node:
         bare = exp.Table(this=table.this, db=table.args.get("db"), catalog=table.args.get("catalog"))
         if called(table.this):
             item = self._table_function(bare, scope, depth)
@@ -187,7 +195,7 @@ class Resolver:
         result = changed(item, **kept, alias=_merged_alias(table, item))
         return tagged(result, written=table)
 
-    def _table_function(self, table: exp.Table, scope: _Scope, depth: int) -> Node:
+    def _table_function(self, table: exp.Table, scope: Scope, depth: int) -> Node:
         function = called(table.this)
         if function in ("private_query", "privacy_preview", "query", "query_table"):
             raise refuse(
@@ -217,7 +225,7 @@ class Resolver:
         refuse_options(reader)
         return self.database.catalog.files.source(paths, reader)
 
-    def _find(self, table: exp.Table, scope: _Scope) -> Source:
+    def _find(self, table: exp.Table, scope: Scope) -> Source:
         catalog = self.database.catalog
         if source := catalog.find(_parts(table), scope.within):
             return source
@@ -232,13 +240,17 @@ class Resolver:
             if not (isinstance(scan.declaration, Private) and is_public(view)):
                 return tagged(view, view=source, declaration=scan.declaration)
         # A private view over constants or public tables is where the private data begins.
+        return self._item(scan, table)
+
+    def _item(self, scan: Scan, table: exp.Table) -> Node:
+        source = scan.source
         is_path = source.kind == "file" and not called(table.this)
         alias = os.path.basename(source.name).split(".")[0] if is_path else called(table.this) or table.name
         item = self._scanned(tagged(changed(table, alias=table_alias(alias)), written=table), scan)
         return changed(item, alias=None) if source.kind == "table" and tag(item, "runs_as") is source.scan else item
 
     def _scanned(self, item: Node, scan: Scan) -> Node:
-        result, reading = read(scan, self.policy, self.database)
+        result, reading = read(scan, self.policy, self.database, self._reads)
         self.sources.add(scan.source)
         if reading and isinstance(scan.declaration, Private):
             self.readings[scan.source] = reading
@@ -255,28 +267,47 @@ class Resolver:
             raise refuse(f"the view {view.name} cannot be checked.", None, advice)
         target = create.this
         columns = [item.name for item in target.expressions] if isinstance(target, exp.Schema) else []
-        body = self._visit(create.expression, _Scope(within=view.place, inside="a view"), depth + 1)
+        body = self._visit(create.expression, Scope(within=view.place, inside="a view"), depth + 1)
         if declaration:
-            body = self._covered(body, declaration)
+            body = self._covered(body, declaration, [label for label, _ in self.database.columns(view)])
         return subquery(body, alias, columns)
 
-    def _covered(self, body: Node, declaration: Public | Private) -> Node:
-        """A view's declaration speaks for the undeclared sources beneath it."""
-        open_keys = {tag(item, "source").key for item in scans(body) if not tag(item, "declaration")}
+    def _covered(self, body: Node, declaration: Public | Private, labels: Sequence[str]) -> Node:
+        """A view's declaration speaks for the undeclared sources beneath it.
+
+        Where the view takes the rows of one such source one by one, each row is a person until the view has named its
+        own. Otherwise a source's person is what the view's id is made from.
+        """
+        private = [tag(each, "scan") for each in scans(body) if not isinstance(tag(each, "declaration"), Public)]
+        is_alone = len({each.source for each in private}) == 1 and not private[0].declaration
+        people: dict[int, Node] = {}
+        if isinstance(declaration, Private) and declaration.unit and fold(declaration.unit) in map(fold, labels):
+            position = [*map(fold, labels)].index(fold(declaration.unit))
+            people, is_row_wise = people_beneath(body, position, self._names)
+            people = {} if is_alone and is_row_wise else people
 
         def cover(node: Node) -> Node | None:
-            source = tag(node, "source")
-            if not source or tag(node, "declaration"):
+            scan: Scan | None = tag(node, "scan")
+            if not scan or isinstance(scan.declaration, Public):
                 return None
-            node = rebuild(node, lambda child: replace(child, cover))
+            person, node = people.get(id(node)), rebuild(node, lambda child: replace(child, cover))
+            if scan.declaration:
+                # An id that is computed from the declared one, such as a cleaned form, takes its place.
+                unit = scan.declaration.unit if scan.declaration.source == scan.source.key else None
+                is_own = person and unit and {each.name for each in person.find_all(exp.Column)} == {fold(unit)}
+                return tagged(node, scan=altered(scan, person=person)) if is_own else node
             if isinstance(declaration, Public):
-                return self._scanned(node, Scan(source, declaration))
-            if declaration.unit and fold(declaration.unit) in (fold(each) for each, _ in self.database.columns(source)):
-                return self._scanned(node, Scan(source, declaration, person=column(declaration.unit)))
+                return self._scanned(node, Scan(scan.source, declaration))
+            fault = scan.fault if scan.fault and (scan.fault.certain or not declaration.anyway) else None
+            if person:
+                return self._scanned(node, Scan(scan.source, declaration, person=person, fault=fault))
             row_wise = Private(declaration.source, declaration.name, one_row_per_person=True)
-            return self._scanned(node, Scan(source, row_wise)) if len(open_keys) == 1 else node
+            return self._scanned(node, Scan(scan.source, row_wise, fault=fault)) if is_alone else node
 
         return replace(body, cover)
+
+    def _names(self, item: Node) -> list[str]:
+        return [label for label, _ in self.database.columns_of(tag(item, "runs_as"))]
 
 
 def scans(tree: Node) -> Iterator[Node]:

@@ -1,20 +1,25 @@
 """A source beside its declaration, and the SQL that reads it as that declaration settled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlglot import exp
 
 from duckprivate import readings
 from duckprivate.policy.declarations import Policy, Private, Public, Reading
-from duckprivate.policy.keys import is_file, patterns_of, regex_for
+from duckprivate.policy.history import Use
+from duckprivate.policy.keys import is_file, patterns_of, regex_for, shown
+from duckprivate.policy.owners import Fault
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_float
 from duckprivate.sql.files import is_within
+from duckprivate.sql.parse import parse
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
-from duckprivate.sql.trees import Node, call, cast, column, named, select, subquery
+from duckprivate.sql.trees import Node, call, cast, changed, column, name, named, select, subquery
+
+_LOADS = 8
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,24 @@ class Scan:
     declaration: Public | Private | None
     only: str | None = None  # a regular expression, if just some of the declared files are meant
     person: Node | None = None  # beneath a declared view: the id, over the source's columns
+    fault: Fault | None = None  # in how it was made
 
 
 def declared(source: Source, policy: Policy, database: Database) -> Scan:
+    """A table that was made one person at a time from private rows needs no declaration of its own."""
+    scan = (
+        _declared_files(source, policy, database)
+        if source.kind == "file"
+        else Scan(source, policy.sources.get(source.key))
+    )
+    if isinstance(scan.declaration, Public):
+        return scan
+    inherited = policy.owners.inherited(source.key, source.name) if source.kind == "table" else None
+    return replace(scan, declaration=scan.declaration or inherited, fault=policy.owners.fault(scan.source.key))
+
+
+def _declared_files(source: Source, policy: Policy, database: Database) -> Scan:
     """Files have the declaration that names them all, however either is spelled."""
-    if source.kind != "file":
-        return Scan(source, policy.sources.get(source.key))
     if len(set(source.files)) < len(source.files):
         advice = "Its people would count twice. Name each file once."
         raise refuse(f"{source.name} names a file twice.", None, advice)
@@ -45,10 +62,10 @@ def declared(source: Source, policy: Policy, database: Database) -> Scan:
     return Scan(source, None)
 
 
-def read(scan: Scan, policy: Policy, database: Database) -> tuple[readings.Read, str | None]:
+def read(scan: Scan, policy: Policy, database: Database, follows: bool) -> tuple[readings.Read, str | None]:
     """The FROM item, and the reading that it follows."""
     source = scan.source
-    reading = _reading(scan, policy, database) if scan.declaration else None
+    reading = _reading(scan, policy, database) if scan.declaration and follows else None
     result = readings.read(source, reading, database, scan.only) if reading or scan.only else readings.Read(source.scan)
     if source.format in ("csv", "json", "parquet"):
         return result, reading
@@ -68,8 +85,7 @@ def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tupl
     if source.kind not in ("file", "object") and not loaded_from:
         return None, ()
     keys = _keys(scan, policy)
-    is_own = isinstance(declaration, Private) and declaration.source == source.key
-    person = keys[0] if keys and (scan.person or (is_own and not declaration.one_row_per_person)) else None  # type: ignore[union-attr]
+    person = keys[0] if _own_ids(scan, policy) else None
     settled = readings.settle(
         source,
         database,
@@ -122,17 +138,46 @@ def _shape(source: Source, database: Database) -> tuple[str, ...]:
     return tuple(label for label, _ in database.columns(source)) if source.kind == "table" else ()
 
 
+def _own_ids(scan: Scan, policy: Policy) -> list[str]:
+    """The columns that say whose a row is."""
+    own = scan.declaration
+    if not isinstance(own, Private):
+        return []
+    if own.source == scan.source.key:
+        return [each for each in (own.unit, own.via.column if own.via else None) if each]
+    owner = policy.owners.of(policy.owners.version(scan.source.key))
+    return list(next(iter(owner.ids), ())) if owner else []
+
+
 def _keys(scan: Scan, policy: Policy) -> list[str]:
     """The columns that name people or lead to them, the person's own first."""
-    own = scan.declaration if isinstance(scan.declaration, Private) else None
-    keys = [each.name for each in scan.person.find_all(exp.Column)] if scan.person else []
-    if own and own.source == scan.source.key:
-        keys += filter(None, [own.unit, own.via.column if own.via else None])
     vias = (each.via for each in policy.sources.values() if isinstance(each, Private))
-    return list(dict.fromkeys([*keys, *(via.parent_column for via in vias if via and via.parent == scan.source.key)]))
+    parents = (via.parent_column for via in vias if via and via.parent == scan.source.key)
+    return list(dict.fromkeys([*_own_ids(scan, policy), *parents]))
 
 
 def _loaded_from(source: Source, policy: Policy, database: Database) -> list[Source]:
-    keys = policy.ancestors.get(source.key, ()) if source.kind == "table" else ()
-    found = (database.catalog.find([path]) for key in sorted(keys) if is_file(key) for path in patterns_of(key))
-    return [each for each in found if each]
+    """The latest files and DataFrames from whose guessed types a table got its own."""
+    found: dict[str, Source] = {}
+    waiting = [policy.owners.version(source.key)] if source.kind == "table" else []
+    seen = set(waiting)
+    while waiting and len(found) < _LOADS:
+        version = waiting.pop()
+        step, origins = version.step, [version.earlier] if version.earlier else []
+        # Rows that are added take the types that the table has.
+        for use in step.uses if step and not origins else ():
+            if use.reader == "object":
+                found[use.source] = Source(use.source, shown(use.source), "object", exp.Table(this=name(use.source)))
+            elif use.reader:
+                found[use.source] = _with_reader(use, database)
+            elif use.leads or not isinstance(policy.sources.get(use.source), Public):
+                origins.append(version.inputs[use.source])
+        waiting += [each for each in origins if each not in seen]
+        seen.update(origins)
+    return list(found.values())
+
+
+def _with_reader(use: Use, database: Database) -> Source:
+    reader = parse(use.reader)
+    reader = changed(reader, expressions=[exp.Null(), *reader.expressions])
+    return database.catalog.files.source(patterns_of(use.source), reader)

@@ -47,11 +47,6 @@ class Source:
         return self.native or self.format == "parquet"
 
 
-def is_text_file(key: str) -> bool:
-    """Whether DuckDB guessed the column types of the source with this key."""
-    return key.startswith("file:") and not key.lower().endswith((".parquet", ".pq", "*"))
-
-
 def without_enums(type_name: str) -> str:
     """An ENUM type lists values, which private rows may have supplied, so a release reads it as text."""
     return _ENUM.sub("VARCHAR", type_name)

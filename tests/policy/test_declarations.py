@@ -1,6 +1,7 @@
 import pytest
 
 from duckprivate.policy.declarations import Domain, Private, Public, Via
+from duckprivate.policy.history import Step, Use, ancestry
 from duckprivate.policy.ledger import Ledger
 from tests.policy.spending import funded, spend
 
@@ -25,7 +26,7 @@ def test_repeats_write_nothing(path):
         ledger = funded(path)
         ledger.declare(PRIVATE)
         ledger.declare(DOMAIN)
-        ledger.record_lineage("main.u", frozenset({"main.t", "main.s"}))
+        ledger.record(Step("main.u", "makes", "SQL", (Use("main.t"), Use("main.s"))))
         return path.read_bytes()
 
     assert set_up() == set_up()
@@ -46,18 +47,18 @@ def test_undeclare_forgets_domains_but_not_lineage(place):
     ledger, kept = Ledger(place), Domain("main.u", "u", "code", "['b']")
     for declaration in (PRIVATE, DOMAIN, kept):
         ledger.declare(declaration)
-    ledger.record_lineage("main.t", frozenset({"main.s"}))
+    ledger.record(Step("main.t", "makes", "SQL", (Use("main.s"),)))
     assert ledger.undeclare("main.t")
     assert not ledger.undeclare("main.t")
     policy = ledger.policy()
     assert (policy.sources, policy.domains) == ({}, {("main.u", "code"): kept})
-    assert policy.ancestors == {"main.t": {"main.s"}}
+    assert list(policy.history["main.t"].inputs) == ["main.s"]
 
 
 def test_lineage_is_replaced(place):
     ledger = Ledger(place)
-    ledger.record_lineage("t", frozenset({"a"}))
-    ledger.record_lineage("t", frozenset({"b"}))
-    assert ledger.policy().ancestors == {"t": {"b"}}
-    ledger.record_lineage("t", frozenset())
-    assert ledger.policy().ancestors == {}
+    ledger.record(Step("t", "makes", "SQL", (Use("a"),)))
+    ledger.record(Step("t", "makes", "SQL", (Use("b"),)))
+    assert [each.source for each in ancestry([ledger.policy().history["t"]])] == ["t", "b"]
+    ledger.record(Step("t", "makes"))
+    assert ledger.policy().history["t"].parents == []

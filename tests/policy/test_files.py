@@ -38,7 +38,7 @@ def test_a_missing_file_is_empty_and_stays_missing(path):
     assert (ledger.id, ledger.policy(), ledger.balance(), ledger.entries()) == (None, Policy(), Balance(), [])
     assert ledger.stored_answer("job", "q") is None
     assert not ledger.undeclare("t")
-    ledger.record_lineage("t", frozenset())
+    ledger.undeclare("t")
     spend(ledger)
     ledger.copy_in_memory().note("note", "scratch")
     assert list(path.parent.iterdir()) == []

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from duckprivate.policy.accounting import Balance, Budget, Cost
-from duckprivate.policy.declarations import Domain, Policy, Private, Public, Via
+from duckprivate.policy.declarations import Domain, Private, Public, Via
 from duckprivate.policy.ledger import Ledger
 from tests.policy.spending import spend, spent
 
@@ -26,11 +26,10 @@ def test_the_policy(ledger):
         Private("tests", "tests", via=Via("visit", "visits", "Visits", "id")),
     ]
     assert ledger.id == "798027d6b43572241a62e86fb3374942"
-    assert ledger.policy() == Policy(
-        {declaration.source: declaration for declaration in sources},
-        {("visits", "code"): Domain("visits", "visits", "code", "['a', 'b']")},
-        {"recent": frozenset({"visits", "conditions"})},
-    )
+    policy = ledger.policy()
+    assert policy.sources == {declaration.source: declaration for declaration in sources}
+    assert policy.domains == {("visits", "code"): Domain("visits", "visits", "code", "['a', 'b']")}
+    assert {key: set(each.inputs) for key, each in policy.history.items()} == {"recent": {"visits", "conditions"}}
 
 
 def test_the_history(ledger):

@@ -8,7 +8,6 @@ from sqlglot import exp
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import scratch
 from duckprivate.sql.fields import fields_in, type_of
-from duckprivate.sql.guard import common_type
 from duckprivate.sql.labels.aggregates import guarded_window
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import restrict
@@ -56,7 +55,8 @@ def bind(context: Context, expression: Node, scope: Scope) -> Node:
             return tagged(_subquery(context, node, scope), written=node)
         return None
 
-    return replace(expression, rule)
+    bound = replace(expression, rule)
+    return replace(bound, context.computed.get) if context.computed else bound
 
 
 def _column(context: Context, reference: Node, scope: Scope) -> Node:
@@ -115,7 +115,9 @@ def _subquery(context: Context, node: Node, scope: Scope) -> Node:
         # More than one row would be an error that only some people cause.
         value = context.guard.value(values[0])
         alone = case(binary(exp.EQ, call("count", number(1)), number(1)), call("first", column("value")))
-        result = tagged(subquery(select([alone], rows.query([named(value, "value")]))), type=type_of(value))
+        result = tagged(
+            subquery(select([alone], rows.query([named(value, "value")]))), type=type_of(value), like=values[0]
+        )
     else:
         result = tagged(exp.Exists(this=rows.query([number(1)])), type="BOOLEAN")
     return tagged(result, own_fields=range(start, context.made + 1), private=rows.private)
@@ -126,8 +128,7 @@ def _bracketed(query: Node) -> Node:
 
 
 def _membership(context: Context, rows: Relation, operands: Sequence[Node], values: Sequence[Node]) -> Node:
-    types = [common_type(operand, value) or type_of(value) for operand, value in zip(operands, values)]
-    left, right = ([context.guard.cast(*pair) for pair in zip(side, types)] for side in (operands, values))
+    left, right = map(list, zip(*(context.guard.sides(*pair) for pair in zip(operands, values))))
     operand = left[0] if len(left) == 1 else exp.Tuple(expressions=left)
     return tagged(exp.In(this=operand, query=subquery(rows.query(right))), type="BOOLEAN")
 
@@ -182,10 +183,13 @@ def with_windows(context: Context, relation: Relation, expressions: Sequence[Nod
 
 def with_unnests(context: Context, relation: Relation, expressions: Sequence[Node]) -> tuple[Relation, list[Node]]:
     def guarded(_: Relation, node: Node) -> Node:
-        if len(node.expressions) != 1 or not (type_name := type_of(node.expressions[0])).endswith("]"):
+        if len(node.expressions) != 1 or not type_of(node.expressions[0]).endswith("]"):
             raise refuse("unnest takes one list here.", node, "Unnest one list at a time, and name a struct's members.")
-        listed = changed(node, expressions=[context.guard.value(node.expressions[0])])
-        return tagged(listed, type=type_name[: type_name.rindex("[")], private=not relation.domain.is_public(node))
+        items = context.guard.value(node.expressions[0])
+        listed, type_name = changed(node, expressions=[items]), type_of(items)
+        return tagged(
+            listed, type=type_name[: type_name.rindex("[")], like=node, private=not relation.domain.is_public(node)
+        )
 
     result, values = _computed(context, relation, expressions, lambda node: called(node) == "unnest", guarded)
     return (relation if result is relation else altered(result, one_row_each=False)), values

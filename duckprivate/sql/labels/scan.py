@@ -10,13 +10,17 @@ from duckprivate.policy.declarations import Private, Via
 from duckprivate.readings import Read
 from duckprivate.sql import limits
 from duckprivate.sql.declared import Declared
+from duckprivate.sql.dialect import written
 from duckprivate.sql.domain import Domain, Part, too_many
 from duckprivate.sql.fields import PERSON, Field, Values, field_of, ids
 from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.relation import Output, Person, Relation
+from duckprivate.sql.people_checks import Unique
+from duckprivate.sql.public import refuse_fault
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.resolve import scans, source_of
-from duckprivate.sql.sources import Source, collations, is_text_file
+from duckprivate.sql.scans import Scan, declaring
+from duckprivate.sql.sources import Source, collations
 from duckprivate.sql.trees import (
     Node,
     binary,
@@ -34,6 +38,7 @@ from duckprivate.sql.trees import (
     unique,
     window,
 )
+from duckprivate.sql.trees import replace as rewritten
 
 
 def public_rows(context: Context, item: Node) -> Relation:
@@ -46,9 +51,8 @@ def public_rows(context: Context, item: Node) -> Relation:
     if source and source.kind != "file" and not tag(item, "reading"):
         relation = _scan(context, item, source)
     else:
-        guessed = bool(source and source.sniffed)
         fields = [
-            context.new_field(each, kind, source=source, column=each, sniffed=guessed and kind == "VARCHAR")
+            context.new_field(each, kind, source=source, column=each)
             for each, kind in context.database.describe(item, item)
         ]
         items = changed(item, alias=table_alias("public", [field.id for field in fields]))
@@ -60,7 +64,7 @@ def public_rows(context: Context, item: Node) -> Relation:
     why = tuple(f"{each} is declared public, and is unchanged" for each in names) or ("constants or released values",)
     first = tagged(relation.first, public_fields=ids(relation.fields))
     part = Part(ids(relation.fields), lambda _: first, why)
-    return replace(relation, first=first, domain=Domain(context.database, (part,)))
+    return replace(relation, first=first, domain=context.guard.public.noted(Domain(context.database, (part,))))
 
 
 def private_rows(context: Context, item: Node, hops: int = 0) -> Relation:
@@ -70,18 +74,23 @@ def private_rows(context: Context, item: Node, hops: int = 0) -> Relation:
     relation = _with_domains(context, relation, source)
     if context.trusted:
         return relation
-    return _owned(context, relation, tag(item, "declaration"), source, hops)
+    scan: Scan = tag(item, "scan")
+    assert isinstance(scan.declaration, Private)
+    refuse_fault(source, scan.fault, scan.declaration)
+    if scan.person is None:
+        return _owned(context, relation, scan.declaration, source, hops)
+    return _with_keys(context, _by_term(context, relation, scan.person, source), source)
 
 
 def declared_view(context: Context, item: Node, hops: int = 0) -> Relation:
     """A view is labelled like any subquery, and then its own declarations apply."""
     view: Source = tag(item, "view")
+    declaration = tag(item, "declaration")
     relation = context.label(context, item.this, None)
     labels = [label for label, _ in context.database.columns(view)]
     relation = replace(
         relation, outputs=tuple(replace(each, name=label) for each, label in zip(relation.outputs, labels))
     )
-    declaration = tag(item, "declaration")
     is_private = isinstance(declaration, Private)
     has_domains = any(key == view.key for key, _ in context.resolver.policy.domains)
     if is_private and relation.keys is not None and not context.trusted:
@@ -92,6 +101,8 @@ def declared_view(context: Context, item: Node, hops: int = 0) -> Relation:
             "or declare that table and not the view:",
             f"CALL undeclare({quoted(view.name)});",
         )
+    if is_private and not context.trusted:
+        refuse_fault(view, context.resolver.policy.owners.fault(view.key), declaration)
     if relation.keys is not None or not (is_private or has_domains):
         return relation
     relation, values = context.extend(relation, [output.value for output in relation.outputs])
@@ -99,7 +110,11 @@ def declared_view(context: Context, item: Node, hops: int = 0) -> Relation:
         replace(_field(value), source=view, column=output.name) for value, output in zip(values, relation.outputs)
     ]
     relation = _with_domains(context, replace(relation, outputs=_outputs(columns)), view)
-    if not is_private or context.trusted or declaration.one_row_per_person:
+    if not is_private or context.trusted:
+        return relation
+    if declaration.one_row_per_person:
+        if relation.person.is_row:
+            _require_one_row(context, relation, declaration, view)
         return relation
     if relation.person.is_row and relation.person.name == _row_name(declaration):
         return _owned(context, replace(relation, one_row_each=False), declaration, view, hops)
@@ -123,7 +138,6 @@ def numbered(context: Context, relation: Relation, name: str, row_id: Node | Non
 
 def _scan(context: Context, item: Node, source: Source) -> Relation:
     read: Read = tag(item, "read")
-    guessed = any(map(is_text_file, (source.key, *context.resolver.policy.ancestors.get(source.key, ()))))
     enums = (
         {each for each, kind in context.database.columns(source) if kind.startswith("ENUM")}
         if not source.format
@@ -136,7 +150,6 @@ def _scan(context: Context, item: Node, source: Source) -> Relation:
             source=source,
             column=each,
             was_enum=each in enums,
-            sniffed=guessed and kind == "VARCHAR",
             guessed=each in read.guessed,
             any_case=each in read.any_case,
         )
@@ -150,18 +163,40 @@ def _owned(context: Context, relation: Relation, declaration: Private, source: S
     if declaration.via:
         relation = _through_parent(context, relation, declaration.via, source, hops)
     elif declaration.unit:
-        unit = _find(relation, declaration.unit, source)
-        relation = _changed_field(relation, replace(unit, identifies=frozenset({PERSON})))
-        collation = collations(source).get(fold(unit.column), context.database.catalog.default_collation)
-        name = f"{source.name}.{spelled(unit.column)}"
-        relation = replace(
-            relation, people=(Person(unit, ids([unit]), name, collation if unit.type == "VARCHAR" else ""),)
-        )
+        relation = _by_term(context, relation, column(declaration.unit), source)
     else:
+        _require_one_row(context, relation, declaration, source)
         is_stored = source.native and tag(relation.first, "runs_as") is source.scan
         row_id = column("rowid", relation.first.alias) if is_stored else None
         return numbered(context, relation, _row_name(declaration), row_id)
     return _with_keys(context, relation, source)
+
+
+def _by_term(context: Context, relation: Relation, term: Node, source: Source) -> Relation:
+    """The person is a column of the source, or an expression of its columns that a view computes."""
+    value = rewritten(term, lambda each: _find(relation, each.name, source).node if type(each) is exp.Column else None)
+    relation, [node] = context.extend(relation, [value])
+    unit = _field(node)
+    marked = replace(unit, identifies=frozenset({PERSON}))
+    if node != value:
+        context.computed[value] = marked.node
+    collation = collations(source).get(fold(unit.column), context.database.catalog.default_collation)
+    name = f"{source.name}.{spelled(unit.column)}" if unit.column else f"{written(term)} of {source.name}"
+    person = Person(unit, ids([unit]), name, collation if unit.type == "VARCHAR" else "")
+    return replace(_changed_field(relation, marked), people=(person,))
+
+
+def _require_one_row(context: Context, relation: Relation, declaration: Private, source: Source) -> None:
+    """If we saw where its person's column came from, that column shows whether each row is another person."""
+    unit = context.resolver.policy.owners.unique_column(source.key) if declaration.source == source.key else None
+    for output in (each for each in relation.outputs if fold(each.name) == unit):
+        refusal = refuse(
+            f"{source.name} has several rows for one {spelled(output.name)}, which names the person.",
+            None,
+            "One person would count as several. Declare it as:",
+            declaring(Private(source.key, source.name, output.name)),
+        )
+        context.resolver.unique[source.key, fold(output.name)] = Unique.of(relation, output.value, refusal)
 
 
 def _through_parent(context: Context, child: Relation, via: Via, source: Source, hops: int) -> Relation:
@@ -178,6 +213,10 @@ def _through_parent(context: Context, child: Relation, via: Via, source: Source,
     parent_source = source_of(item)
     assert parent_source
     own, theirs = _find(child, via.column, source), _find(parent, via.parent_column, parent_source)
+    if tag(item, "reading") or not context.database.catalog.is_unique(parent_source, via.parent_column):
+        advice = "A row could then belong to several people. Remove the duplicates, or name a column that is unique."
+        refusal = refuse(f"{via.parent_name}.{spelled(via.parent_column)} is not unique.", None, advice)
+        context.resolver.unique[via.parent, fold(via.parent_column)] = Unique.of(parent, theirs.node, refusal)
     rows = replace(child, joins=(*child.joins, join(parent.enclosed().first, _same_key(context, own, theirs))))
     # Equal keys mean one person because a join on them also compares the people, whatever the data holds.
     own = replace(own, identifies=frozenset({_key_name(via)}), person=parent.person.field)
@@ -192,7 +231,7 @@ def _same_key(context: Context, own: Field, theirs: Field) -> list[Node]:
     key: Node = own.node if own.type == theirs.type else try_cast(own.node, theirs.type)
     if theirs.type == "VARCHAR" and context.collated:
         key = call("decode", call("encode", key))
-    equal = context.guard.condition(binary(exp.EQ, own.node, theirs.node))
+    equal = context.guard.compared(binary(exp.EQ, own.node, theirs.node))
     return unique([equal, binary(exp.EQ, key, theirs.node)])
 
 

@@ -25,10 +25,10 @@ from duckprivate.sql.planning.selection import (
     plan_winner_score,
 )
 from duckprivate.sql.planning.values import plan_values
-from duckprivate.sql.public import require_declared
+from duckprivate.sql.public import check_syntax, require_declared
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.resolve import Resolver, is_public, scans
-from duckprivate.sql.trees import Node, tag, unique
+from duckprivate.sql.trees import Node, select, tag, unique
 
 
 def read_calls(query: Node) -> list[Call]:
@@ -65,11 +65,23 @@ def plan_release(query: Node, resolver: Resolver) -> Plan:
     return Plan(groups, _draws(Block(context, relation, scope, tuple(keys), groups), calls, data), after)
 
 
+def labelled(item: Node, resolver: Resolver) -> Relation:
+    """The guarded rows of one source, each value in a field, as a release would read them."""
+    query = select([exp.Star()], item)
+    check_syntax(query)
+    context = _context(query, resolver, trusted=False)
+    relation = label(context, query, None)
+    if relation.keys is not None:
+        return replace(relation, people=())
+    relation, values = context.extend(relation, [each.value for each in relation.outputs])
+    return replace(relation, outputs=tuple(replace(each, value=value) for each, value in zip(relation.outputs, values)))
+
+
 def _context(query: Node, resolver: Resolver, trusted: bool) -> Context:
     if not trusted:
         require_declared(scans(query))
     collated = resolver.database.catalog.has_collations or query.find(exp.Collate) is not None
-    return Context(resolver, Guard(active=not is_public(query), any_function=trusted), trusted, label, collated)
+    return Context(resolver, Guard(active=not is_public(query)), trusted, label, collated)
 
 
 def _chooses_keys(data: Data, relation: Relation, keys: Sequence[Node]) -> bool:

@@ -17,7 +17,7 @@ from duckprivate.sql.planning.emit import score_query
 from duckprivate.sql.planning.plan import Plan
 from duckprivate.sql.planning.released import Outcome, released_query
 from duckprivate.sql.planning.rest import require_public
-from duckprivate.sql.public import check_syntax, require_declared, verify_public_sources
+from duckprivate.sql.public import check_syntax, require_declared, require_unchanged, verify_public_sources
 from duckprivate.sql.refusals import refuse, rejected
 from duckprivate.sql.resolve import Resolver, scans
 from duckprivate.sql.signatures import is_private_call
@@ -47,6 +47,15 @@ class Prepared:
         """Refuse if a declaration has stopped being true. This reads private rows, so EXPLAIN does not."""
         for source, reading in self.resolver.readings.items():
             readings.require_true(source, reading, self.resolver.database)
+        for unique in self.resolver.unique.values():
+            unique.require(self.resolver.database)
+
+    def require_steady(self) -> None:
+        """After the draws: a public file that changed while they ran may have given private candidates."""
+        database = self.resolver.database
+        database.catalog.files.forget()
+        for source, declaration in database.unsteady.items():
+            require_unchanged(source, declaration, database)
 
     @property
     def charges(self) -> list[Charge]:

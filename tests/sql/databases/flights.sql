@@ -5,7 +5,8 @@ CREATE TABLE weather AS FROM read_csv('weather.csv', nullstr = 'NA') WHERE day <
 CREATE TABLE planes AS FROM read_csv('planes.csv', nullstr = 'NA');
 CREATE TABLE flights AS FROM read_csv('flights.csv', nullstr = 'NA') WHERE day <= 2;
 
-CALL declare_public('airlines');
+-- In these few days, one airline has a single aircraft.
+CALL declare_public('airlines', anyway := true);
 CALL declare_public('airports');
 CALL declare_public('weather');
 CALL declare_private('planes', privacy_unit := 'tailnum');

@@ -1,0 +1,473 @@
+"""Follow the rows and columns of any query, to see which rows of its sources bear on each row of its result.
+
+The labels prove a release private, and refuse whatever they cannot guard. This describes SQL that we do not run, before
+anyone need have said who the people are, so it takes every function and needs no types. It raises `PrivacyError` on
+what it cannot follow.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as altered
+from itertools import count
+
+from sqlglot import exp
+
+from duckprivate.errors import PrivacyError
+from duckprivate.policy.history import CLEANED, JOINED, ONCE, SAME, UNNESTED, Columns, Given, Link, Use
+from duckprivate.sql import scratch
+from duckprivate.sql.dialect import written
+from duckprivate.sql.labels.relation import Output
+from duckprivate.sql.labels.scope import Scope
+from duckprivate.sql.trees import Node, call, called, column, conjuncts, fold, holds, outermost, replace, tag
+
+_ONE_OF = frozenset("min max first last any_value arbitrary mode arg_min arg_max min_by max_by".split())
+_VOLATILE = frozenset("random uuid uuidv4 uuidv7 gen_random_uuid nextval".split())
+_CLEANING = frozenset("lower upper lcase ucase trim ltrim rtrim nfc_normalize".split())
+_LARGEST_TERM = 200
+
+
+@dataclass
+class Occurrence:
+    """One place where a source is read. A term is an expression over the source's columns."""
+
+    item: Node
+    grain: frozenset[Node] | None = None  # the terms on which the rows that bear on one row agree; None for one row
+    grouped: bool = False
+    repeats: int = ONCE
+    leads: bool = False
+
+    def fixes(self, term: Node) -> bool:
+        """Whether the rows that bear on one row agree on this term."""
+        return self.grain is None or term in self.grain or all(column(each) in self.grain for each in columns_in(term))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    outputs: tuple[Output, ...] = ()
+    uses: tuple[int, ...] = ()  # all that bear on these rows
+    leading: tuple[int, ...] = ()
+    aligned: bool = True  # no column is missing from the outputs
+
+
+@dataclass
+class _Select:
+    scope: Scope
+    uses: list[int]
+    windows: Mapping[str, Node] = field(default_factory=dict)
+    partitions: list[list[Node]] = field(default_factory=list)
+    aggregates: bool = False
+    unnests: bool = False
+
+
+class Flow:
+    """`query` has been resolved. `names` gives the columns of a source's item."""
+
+    def __init__(self, query: Node, names: Callable[[Node], Sequence[str]]) -> None:
+        self._names = names
+        self._numbers = count()
+        self._terms: dict[Node, dict[int, Node]] = {}  # of each value: for each use, the term that it equals
+        self.occurrences: list[Occurrence] = []
+        self.links: list[Link] = []
+        self.numberings: dict[Node, bool] = {}  # the values that number the rows, and whether by a stated order
+        self._outermost = query
+        rows = self._query(query, None)
+        self.outputs, self.aligned, self.is_empty = rows.outputs, rows.aligned, _is_empty(query)
+        for index in rows.leading:
+            self.occurrences[index].leads = True
+
+    def uses(self, labels: Sequence[str]) -> list[Use]:
+        """With these names for the columns of the result."""
+        terms = [(fold(label), self.terms(each.value)) for label, each in zip(labels, self.outputs)]
+        uses = []
+        for index, each in enumerate(self.occurrences):
+            own = [(label, found[index]) for label, found in terms if index in found]
+            gives = tuple(Given(label, columns_in(term), _form(term), each.fixes(term)) for label, term in own)
+            plain = [term for term in each.grain or () if _form(term) in (SAME, CLEANED)]
+            by = None if each.grain is None else columns_in(exp.Tuple(expressions=plain))
+            grouped = each.grouped and len(plain) == len(each.grain or ())
+            uses.append(Use(tag(each.item, "source").key, gives, by, grouped, each.repeats, each.leads))
+        return uses
+
+    def terms(self, value: Node) -> dict[int, Node]:
+        """For each use whose columns alone give a value, the term that does."""
+        atoms = list(outermost(value, _is_atom))
+        known = [self._terms.get(each, {}) for each in atoms]
+        terms = {}
+        if not _is_atom(value) and atoms and not holds(value, lambda node: called(node) in _VOLATILE):
+            for index in set(known[0]).intersection(*known):
+                term = replace(value, {atom: found[index] for atom, found in zip(atoms, known)}.get)
+                if sum(1 for _ in term.walk()) <= _LARGEST_TERM:
+                    terms[index] = term
+        if called(value) == "coalesce" and len(value.expressions) == 2 and self._are_linked(*value.expressions):
+            terms |= {index: term for each in value.expressions for index, term in self.terms(each).items()}
+        return self._terms.get(value, {}) | terms
+
+    def _atom(self, terms: Mapping[int, Node] | None = None) -> Node:
+        atom = column(f"value {next(self._numbers)}")
+        atom.meta["bound"] = True
+        self._terms[atom] = dict(terms or {})
+        return atom
+
+    def _coarsen(self, uses: Iterable[int], keys: Sequence[Node], grouped: bool = False) -> None:
+        """From here on, each row rests on all the rows that have its keys."""
+        terms = [self.terms(key) for key in keys]
+        for index in uses:
+            each = self.occurrences[index]
+            kept = [found[index] for found in terms if index in found and each.fixes(found[index])]
+            each.grain = frozenset(kept)
+            each.grouped = len(kept) == len(keys) if grouped else each.grouped
+            each.repeats = ONCE if grouped and each.grouped else each.repeats
+
+    def _repeat(self, uses: Iterable[int], how: int) -> None:
+        for index in uses:
+            self.occurrences[index].repeats = max(self.occurrences[index].repeats, how)
+
+    def _fixed(self, value: Node) -> list[tuple[int, str]]:
+        """The columns that a value equals, but for cleaning, on all of their rows that bear on a row."""
+        terms = self.terms(value).items()
+        plain = [(index, term) for index, term in terms if _form(term) in (SAME, CLEANED)]
+        return [(index, columns_in(term)[0]) for index, term in plain if self.occurrences[index].fixes(term)]
+
+    def _are_linked(self, value: Node, other: Node) -> bool:
+        pairs = {(link[:2], link[2:4]) for link in self.links}
+        return any({(a, b), (b, a)} & pairs for a in self._fixed(value) for b in self._fixed(other))
+
+    def _equate(self, conditions: Iterable[Node], filtered: Iterable[int], kept: Iterable[int] | None = None) -> None:
+        """Conditions that filter the `filtered` uses. Rows of the others, or just of `kept`, stay if they meet none."""
+        own, preserved = set(filtered), None if kept is None else set(kept)
+        for condition in (each for each in conditions if isinstance(each, exp.EQ | exp.NullSafeEQ)):
+            sides = condition.this, condition.expression
+            for one, other in (sides, sides[::-1]):
+                for ours, theirs in ((a, b) for a in self._fixed(one) for b in self._fixed(other) if b[0] in own):
+                    if ours[0] not in own and (preserved is None or ours[0] in preserved):
+                        self.links.append(Link(*ours, *theirs, "outer"))
+                    elif ours[0] in own and ours[0] < theirs[0] and preserved is None:
+                        self.links.append(Link(*ours, *theirs, "inner"))
+            terms = [self.terms(each) for each in sides]
+            if preserved is None and all(each.keys() <= own for each in terms):
+                self._terms[sides[0]], self._terms[sides[1]] = terms[1] | terms[0], terms[0] | terms[1]
+
+    def _query(self, query: Node, outer: Scope | None) -> _Rows:
+        start, links = len(self.occurrences), len(self.links)
+        if query.args.get("with_"):
+            raise _not_followed(query)
+        if isinstance(query, exp.Select):
+            rows = self._select(query, outer)
+        elif isinstance(query, exp.SetOperation):
+            rows = self._combined(query, self._query(query.this, outer), self._query(query.expression, outer))
+        elif isinstance(query, exp.Subquery) and not query.alias and isinstance(query.this, exp.Query):
+            rows = self._query(query.this, outer)
+        else:
+            rows = self._joins(query, (), outer)
+        if _is_empty(query):
+            del self.occurrences[start:], self.links[links:]
+            return _Rows(tuple(altered(each, value=self._atom()) for each in rows.outputs), aligned=rows.aligned)
+        if query.args.get("limit") or query.args.get("offset") or _picks_rows(query.args.get("sample")):
+            self._coarsen(rows.uses, [])
+        return rows
+
+    def _select(self, query: Node, outer: Scope | None) -> _Rows:
+        source = query.args.get("from_")
+        rows = self._joins(source.this, query.args.get("joins") or (), outer) if source else _Rows()
+        aliases = {fold(item.alias): item.this for item in query.expressions if isinstance(item, exp.Alias)}
+        windows = {fold(each.name): each for each in query.args.get("windows") or ()}
+        state = _Select(Scope(rows.outputs, outer, aliases), list(rows.uses), windows)
+        self._equate([self._bind(each, state) for each in conjuncts(query.args.get("where"))], rows.uses)
+        items = [each for each in query.expressions if not holds(each, lambda node: called(node) == "columns")]
+        for each in (each for each in query.expressions if each not in items):
+            self._bind(each, state)
+        columns = state.scope.expand_stars(items)
+        values = [self._shown(value, state, query) for _, value in columns]
+        for clause in ("having", "qualify", "order"):
+            self._bind(query.args.get(clause) or exp.Null(), state)
+
+        def key(node: Node) -> Node:
+            is_position = type(node) is exp.Literal and node.is_int and 0 < int(node.name) <= len(values)
+            return values[int(node.name) - 1] if is_position else self._bind(node, state)
+
+        if (group := query.args.get("group")) or state.aggregates:
+            keys = [key(each) for each in _listed(group.expressions if group else ()) if not _is_rollup(each)]
+            if group and group.args.get("all"):
+                keys = [value for value, (_, item) in zip(values, columns) if not holds(item, _is_aggregate)]
+            self._coarsen(state.uses, keys, grouped=not (group and holds(group, _is_rollup)))
+        for partition in state.partitions:
+            self._coarsen(state.uses, partition)
+        self._repeat(state.uses, UNNESTED if state.unnests else ONCE)
+        if distinct := query.args.get("distinct"):
+            on = distinct.args.get("on")
+            self._coarsen(state.uses, [key(each) for each in _listed([on])] if on else values, grouped=True)
+        outputs = tuple(Output("", label, value) for (label, _), value in zip(columns, values))
+        is_whole = len(items) == len(query.expressions) and (rows.aligned or len(columns) == len(items))
+        return _Rows(outputs, tuple(state.uses), rows.leading, is_whole and not _has_gaps(items, rows))
+
+    def _shown(self, value: Node, state: _Select, query: Node) -> Node:
+        """A column that just numbers the result's rows can be the person, so it is judged apart."""
+        function = called(value.this) if isinstance(value, exp.Window) else ""
+        is_numbering = function in ("row_number", "dense_rank") and not value.args.get("partition_by")
+        if query is not self._outermost or not is_numbering or value.alias:
+            return self._bind(value, state)
+        order = (
+            [self._bind(each.this, state) for each in value.args["order"].expressions]
+            if value.args.get("order")
+            else []
+        )
+        atom = self._atom(self.terms(call("rank", *order)) if function == "dense_rank" else None)
+        self.numberings[atom] = bool(order)
+        return atom
+
+    def _bind(self, expression: Node, state: _Select) -> Node:
+        """The expression over values. What looks beyond one row becomes a value of its own, and is noted in `state`."""
+
+        def rule(node: Node) -> Node | None:
+            if tag(node, "bound"):
+                return node
+            if isinstance(node, exp.Column) and not isinstance(node.this, exp.Star):
+                return self._column(node, state)
+            if isinstance(node, exp.In) and node.args.get("query"):
+                return self._subquery(
+                    node.args["query"], state, [self._bind(each, state) for each in _listed([node.this])]
+                )
+            if isinstance(node, exp.Query):
+                return self._subquery(node, state, [])
+            if isinstance(node, exp.Window):
+                return self._window(node, state)
+            if _is_aggregate(node):
+                state.aggregates = True
+                function = node.this if isinstance(node, exp.Filter) else node
+                arguments = [self._bind(each, state) for each in function.iter_expressions()]
+                self._bind(node.expression if function is not node else exp.Null(), state)
+                first = arguments[0].this if arguments and isinstance(arguments[0], exp.Order) else arguments[:1]
+                first = first[0] if isinstance(first, list) and first else first
+                return self._atom(self.terms(first) if called(function) in _ONE_OF and first else None)
+            state.unnests |= called(node) == "unnest"
+            return None
+
+        return replace(expression, rule)
+
+    def _column(self, reference: Node, state: _Select) -> Node:
+        scope, alias = state.scope, "" if reference.args.get("table") else fold(reference.name)
+        if value := scope.own(reference):
+            return value
+        if alias in scope.aliases:
+            state.scope = scope.without_alias(alias)
+            value = self._bind(scope.aliases[alias], state)
+            state.scope = scope
+            return value
+        return scope.outside(reference) or self._atom()
+
+    def _window(self, node: Node, state: _Select) -> Node:
+        base = state.windows.get(fold(node.alias), node)
+        function = node.this.this if isinstance(node.this, exp.Filter | exp.IgnoreNulls) else node.this
+        for part in (
+            *function.iter_expressions(),
+            *(each for each in node.iter_expressions() if each is not node.this),
+        ):
+            self._bind(part, state)
+        self._bind(node.this.expression if isinstance(node.this, exp.Filter) else exp.Null(), state)
+        self._bind(base.args.get("order") or exp.Null(), state) if base is not node else None
+        partition = node.args.get("partition_by") or base.args.get("partition_by") or ()
+        state.partitions.append([self._bind(each, state) for each in partition])
+        return self._atom()
+
+    def _subquery(self, query: Node, state: _Select, operands: Sequence[Node]) -> Node:
+        rows = self._query(query, state.scope)
+        pairs = zip(operands, rows.outputs if rows.aligned else ())
+        self._equate([exp.EQ(this=operand, expression=each.value) for operand, each in pairs], rows.uses)
+        self._coarsen(rows.uses, [])
+        state.uses += rows.uses
+        return self._atom()
+
+    def _combined(self, node: Node, left: _Rows, right: _Rows) -> _Rows:
+        if node.args.get("by_name"):
+            labels = {fold(each.name): each.name for each in (*left.outputs, *right.outputs)}
+            both = (*left.outputs, *right.outputs)
+            columns = [(label, [each for each in both if fold(each.name) == key]) for key, label in labels.items()]
+        elif left.aligned and right.aligned:
+            columns = [(pair[0].name, list(pair)) for pair in zip(left.outputs, right.outputs)]
+        else:
+            raise _not_followed(node)
+        outputs = tuple(
+            Output("", label, self._atom({use: term for each in own for use, term in self.terms(each.value).items()}))
+            for label, own in columns
+        )
+        uses, is_union = left.uses + right.uses, isinstance(node, exp.Union)
+        if node.args.get("distinct") or not is_union:
+            self._coarsen(uses, [each.value for each in outputs])
+        return _Rows(outputs, uses, left.leading + right.leading * is_union, left.aligned and right.aligned)
+
+    def _joins(self, first: Node, joins: Sequence[Node], outer: Scope | None) -> _Rows:
+        rows = self._item(first, outer)
+        for step in (*(first.args.get("joins") or ()), *joins):
+            rows = self._join(rows, step, outer)
+        return rows
+
+    def _join(self, left: _Rows, step: Node, outer: Scope | None) -> _Rows:
+        side, kind, method = (step.text(key).upper() for key in ("side", "kind", "method"))
+        right = self._item(step.this, Scope(left.outputs, outer))
+        outputs, pairs = [*left.outputs, *right.outputs], _using(step, left, right)
+        state = _Select(Scope(outputs, outer), [*left.uses, *right.uses])
+        on: list[Node] = [exp.EQ(this=outputs[ours].value, expression=outputs[theirs].value) for ours, theirs in pairs]
+        on = on[: len(on) - (method == "ASOF")] + [self._bind(each, state) for each in conjuncts(step.args.get("on"))]
+        if side == "FULL":
+            self._equate(on, right.uses, left.uses)
+            self._equate(on, left.uses, right.uses)
+        elif side == "RIGHT":
+            self._equate(on, left.uses)
+        else:
+            self._equate(on, right.uses if side or kind in ("SEMI", "ANTI") else left.uses + right.uses)
+        if method == "POSITIONAL":
+            self._coarsen(state.uses, [])
+        elif method == "ASOF" or kind in ("SEMI", "ANTI"):
+            keys = [part for each in on if isinstance(each, exp.EQ) for part in each.iter_expressions()]
+            self._coarsen(right.uses, keys if method == "ASOF" else [])
+        else:
+            self._repeat(state.uses, UNNESTED if tag(step.this, "generator") else JOINED)
+        if kind in ("SEMI", "ANTI"):
+            return altered(left, uses=tuple(state.uses))
+        merged: list[list[Output]] = [[each] for each in outputs]
+        for ours, theirs in pairs:
+            values = outputs[ours].value, outputs[theirs].value
+            value = call("coalesce", *values) if side == "FULL" else values[side == "RIGHT"]
+            merged[ours] = [Output("", outputs[ours].name, value), altered(outputs[ours], merged=True)]
+            merged[theirs] = [altered(outputs[theirs], merged=True)]
+        shown = tuple(each for group in merged for each in group)
+        return _Rows(shown, tuple(state.uses), left.leading or right.leading, left.aligned and right.aligned)
+
+    def _item(self, item: Node, outer: Scope | None) -> _Rows:
+        inner = item.this if isinstance(item, exp.Subquery) else None
+        if inner and (isinstance(inner, exp.Table) or (inner.args.get("joins") and not isinstance(inner, exp.Select))):
+            rows = self._joins(inner, (), outer)
+            if not item.alias:
+                return rows
+        else:
+            rows = self._query(inner, outer) if inner else self._plain_item(item, outer)
+        if _picks_rows(item.args.get("sample")):
+            self._coarsen(rows.uses, [])
+        given = item.alias_column_names
+        if given and not rows.aligned:
+            raise _not_followed(item)
+        table = fold(item.alias or (called(item.this) or item.name if isinstance(item, exp.Table) else ""))
+        shown, taken = [each for each in rows.outputs if not each.merged], dict[str, Output]()
+        for label, each in zip([*given, *(each.name for each in shown[len(given) :])], shown):
+            taken[fold(label) + "_1" * (fold(label) in taken)] = each
+        rows = altered(rows, outputs=tuple(Output(table, label, each.value) for label, each in taken.items()))
+        for pivot in item.args.get("pivots") or ():
+            rows = self._pivoted(pivot, rows, fold(pivot.alias) or table)
+        return rows
+
+    def _plain_item(self, item: Node, outer: Scope | None) -> _Rows:
+        if tag(item, "source"):
+            index = len(self.occurrences)
+            self.occurrences.append(Occurrence(item))
+            outputs = (Output("", each, self._atom({index: column(fold(each))})) for each in self._names(item))
+            return _Rows(tuple(outputs), (index,), (index,))
+        if isinstance(item, exp.Pivot):
+            return self._pivoted(item, self._item(item.this, outer), "")
+        state = _Select(Scope((), outer), [])
+        if isinstance(item, exp.Values):
+            for row in item.expressions:
+                self._bind(row, state) if row.find(exp.Query) else None
+            labels = [f"col{index}" for index in range(len(_listed(item.expressions[:1])))]
+            return _Rows(tuple(Output("", each, self._atom()) for each in labels), tuple(state.uses))
+        if not tag(item, "generator"):
+            raise _not_followed(item)
+        values = [self._bind(item.this, state), *(self._atom() for _ in item.alias_column_names[1:])]
+        return _Rows(tuple(Output("", called(item.this), each) for each in values), tuple(state.uses), aligned=True)
+
+    def _pivoted(self, pivot: Node, rows: _Rows, table: str) -> _Rows:
+        """Only the columns that pass through are known."""
+        parts = [each for key, each in pivot.args.items() if key not in ("this", "group") and each]
+        clauses = exp.Tuple(
+            expressions=[each for part in parts for each in (part if isinstance(part, list) else [part])]
+        )
+        if clauses.find(exp.Query, exp.Star):
+            raise _not_followed(pivot)
+        named = {fold(each.name) for each in clauses.find_all(exp.Identifier)}
+        group = pivot.args.get("group")
+        keys = {fold(each.name) for each in group.expressions} if group else None
+        kept = [each for each in rows.outputs if (fold(each.name) in keys if keys else fold(each.name) not in named)]
+        if pivot.args.get("unpivot"):
+            self._repeat(rows.uses, UNNESTED)
+        else:
+            self._coarsen(rows.uses, [each.value for each in kept], grouped=True)
+        return altered(rows, outputs=tuple(altered(each, table=table) for each in kept), aligned=False)
+
+
+def people_beneath(view: Node, position: int, names: Callable[[Node], Sequence[str]]) -> tuple[dict[int, Node], bool]:
+    """The term that gives one column of a view, by the `id` of each source's item, and whether the view is row-wise."""
+    try:
+        flow = Flow(view, names)
+    except PrivacyError:
+        return {}, False
+    terms = flow.terms(flow.outputs[position].value) if flow.aligned and position < len(flow.outputs) else {}
+    for link in (*flow.links, *reversed(flow.links)):
+        for (one, own), (other, theirs) in ((link[:2], link[2:4]), (link[2:4], link[:2])):
+            if terms.get(one) == column(own):
+                terms.setdefault(other, column(theirs))
+    private = [each for each in flow.occurrences if not tag(each.item, "declaration")]
+    is_row_wise = len(private) == 1 and private[0].grain is None
+    return {id(flow.occurrences[index].item): term for index, term in terms.items()}, is_row_wise
+
+
+def columns_in(term: Node) -> Columns:
+    return tuple(sorted({each.name for each in term.find_all(exp.Column)}))
+
+
+def _form(term: Node) -> str:
+    if type(term) is exp.Column:
+        return SAME
+    if isinstance(term, exp.Cast) or (called(term) in _CLEANING and len(term.expressions) == 1):
+        inner = term.this if isinstance(term, exp.Cast) else term.expressions[0]
+        if _form(inner) in (SAME, CLEANED):
+            return CLEANED
+    shape = replace(term, lambda node: exp.Null() if type(node) is exp.Column else None)
+    return hashlib.sha256(repr(shape).encode()).hexdigest()[:8]
+
+
+def _using(step: Node, left: _Rows, right: _Rows) -> list[tuple[int, int]]:
+    """The places, among the outputs of both sides, of the columns that USING or NATURAL makes equal."""
+    ours, theirs = (
+        {fold(each.name): start + index for index, each in enumerate(side.outputs) if not each.merged}
+        for start, side in ((0, left), (len(left.outputs), right))
+    )
+    names = (
+        ours if step.text("method").upper() == "NATURAL" else [fold(each.name) for each in step.args.get("using") or ()]
+    )
+    return [(ours[each], theirs[each]) for each in names if each in ours and each in theirs]
+
+
+def _listed(nodes: Iterable[Node]) -> list[Node]:
+    return [part for each in nodes for part in (each.expressions if isinstance(each, exp.Tuple) else [each])]
+
+
+def _has_gaps(items: Sequence[Node], rows: _Rows) -> bool:
+    return not rows.aligned and any(each.is_star for each in items)
+
+
+def _is_atom(node: Node) -> bool:
+    return type(node) is exp.Column
+
+
+def _is_aggregate(node: Node) -> bool:
+    return isinstance(node, exp.Filter | exp.WithinGroup) or called(node) in scratch.aggregate_names()
+
+
+def _is_rollup(node: Node) -> bool:
+    return isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets)
+
+
+def _is_empty(query: Node) -> bool:
+    """The usual ways to copy a table's columns without its rows."""
+    limit, where = query.args.get("limit"), query.args.get("where")
+    is_never = where and written(where.this).replace(" ", "").lower() in ("false", "1=0", "0=1", "1=2")
+    return bool(is_never or (limit and limit.args.get("expression") == exp.Literal.number(0)))
+
+
+def _picks_rows(sample: Node | None) -> bool:
+    """A Bernoulli sample keeps each row by a coin of its own."""
+    return sample is not None and sample.text("method").upper() != "BERNOULLI"
+
+
+def _not_followed(node: Node) -> PrivacyError:
+    return PrivacyError(f"the rows of this {node.key} cannot be followed.")

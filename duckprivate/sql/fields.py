@@ -42,7 +42,6 @@ class Field:
     identifies: frozenset[str] = frozenset()  # PERSON, or the key of a `via`: equal values mean one person
     person: "Field | None" = None  # whose row it is, if it identifies; None if it is the person itself
     was_enum: bool = False
-    sniffed: bool = False  # text, because DuckDB could not read all of a file's column as another type
     guessed: bool = False  # its type was guessed from private rows, so a number is a DOUBLE even if all are whole
     any_case: bool = False  # text from a private file, which matches a public value in any letter case
     plain: str = ""  # of a computed field: the type that plain SQL would give it, if that is known to differ

@@ -1,4 +1,8 @@
-"""Make sure that no row can fail a query: what would throw on a row gives NULL instead."""
+"""Make sure that no row can fail a query: what would throw on a row gives NULL instead.
+
+A NULL drops the row without a word, so `mistakes` first refuses the steps that are likely to throw, and `arithmetic`
+rewrites those that need not.
+"""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +32,7 @@ _SAMPLES = {"INTERVAL": "1 day", **dict.fromkeys(("TIME", "TIME_NS", "TIME WITH 
 class Guard:
     """`active` is off for a release of public data alone, whose errors are safe to show."""
 
-    def __init__(self, active: bool, any_function: bool = False) -> None:
+    def __init__(self, active: bool) -> None:
         self.active = active
         self.public = PublicValues()
 

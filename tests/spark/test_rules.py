@@ -183,7 +183,7 @@ def guarded_rows(con, sql):
     database = con._home.database(PythonEngine(con._plain))
     with database.snapshot():
         resolver = Resolver(database, con._home.ledger.policy())
-        context = Context(resolver, Guard(active=True, any_function=False), False, label, False)
+        context = Context(resolver, Guard(active=True), False, label, False)
         relation = label(context, resolver.resolve(parse(sql)), None)
         values = [context.guard.value(output.value) for output in relation.outputs]
         batches = database.batches(relation.query([comparable(value) for value in values]))

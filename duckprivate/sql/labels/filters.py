@@ -40,7 +40,6 @@ def aggregates_in(node: Node) -> list[Node]:
 
 
 def restrict(context: Context, relation: Relation, conditions: Sequence[Node]) -> Relation:
-    context.guard.public.noted(relation.domain)
     if not conditions:
         return relation
     for condition in conditions:

@@ -32,7 +32,6 @@ def joined(
     asof: bool = False,
 ) -> Relation:
     """`side` is '', 'LEFT', 'RIGHT' or 'FULL'. The outputs are those of `left`, then those of `right`."""
-    context.guard.public.noted(left.domain.times(right.domain))
     if side == "RIGHT":
         swapped = joined(context, right, left, on, "LEFT", at_fault)
         split = len(right.outputs)

@@ -399,7 +399,7 @@ def test_a_declaration_does_not_fall_on_the_table_behind_a_temporary_one(plain):
 
 @pytest.mark.parametrize("move", ["USE other", "SET search_path = 'other,main'", "SET schema = 'other'"])
 def test_names_follow_the_callers_search_path(either, move):
-    rows(either, f"CREATE SCHEMA other; CREATE TABLE other.votes AS FROM votes LIMIT 5; {move}")
+    rows(either, f"CREATE SCHEMA other; CREATE TABLE other.votes AS FROM range(5) t(person); {move}")
     with pytest.raises(duckdb.Error, match="declare_private"):
         released(either, "SELECT PRIVATE_COUNT(100) FROM votes")
     rows(either, "CALL declare_private('votes', privacy_unit := 'person')")

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -79,15 +78,9 @@ class Statement:
 
     @contextmanager
     def located(self) -> Iterator[None]:
-        """Give a warning or an error this statement's place, or the line that DuckDB points at."""
-
-        def show(message: Warning | str, *_: object, **__: object) -> None:
-            print(Failure(f"warning: {message}", place=self.place), file=sys.stderr)
-
+        """Give an error this statement's place, or the line that DuckDB points at."""
         try:
-            with warnings.catch_warnings():
-                warnings.showwarning = show
-                yield
+            yield
         except (Exception, KeyboardInterrupt) as error:
             failure = as_failure(error)
             if failure.place:

@@ -51,7 +51,7 @@ def generate(seed: int, prefix: str = "", collations: bool = True) -> Case:
     world = _world(seed // CASES_PER_WORLD, collations)
     writer = Writer(random.Random(f"case {seed}"), shallow=bool(world.crowd))
     query = writer.statement()
-    leaver = writer.chance.choice(world.leavers)
+    leaver = writer.chance.choice([*world.leavers[:2], *world.leavers])
     if "@survey" in query:
         # A row's number picks its groups, so only without the last row do all the others pick as before.
         leaver = OUTLIER

@@ -183,8 +183,9 @@ def _payload(chance, awkward) -> str:
 
 
 def _declarations(chance) -> str:
-    calls = [f"declare_public('{table}')" for table in ("kinds", "regions", "prices")]
-    calls += [f"declare_private('@{table}', {how})" for table, (how, _) in PRIVATE.items()]
+    """The people are so few, and their ids so awkward, that the declarations would stop to ask."""
+    calls = [f"declare_public('{table}', anyway := true)" for table in ("kinds", "regions", "prices")]
+    calls += [f"declare_private('@{table}', {how}, anyway := true)" for table, (how, _) in PRIVATE.items()]
     for column, forms in _DOMAINS.items():
         form = chance.choice(forms)
         calls += [f"declare_domain('@{table}.{column}', {form})" for table in ("visits", "orders", "survey")]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -105,12 +106,12 @@ def test_the_example_gives_its_answers_on_both_runs(builds):
 
 
 def test_only_the_mistakes_fail(builds):
-    always = {"as_view", "wrapped_view", "reads_inlined", "reads_copied"}
+    always = {"as_view", "wrapped_view", "reads_inlined"}
     assert [set(each.errors) for each in builds] == [always | {"codes"}, always | {"dear"}]
 
 
 def test_each_model_is_charged_once_for_each_build(builds):
-    each_time = Counter([0.5, 0.5, 0.01, 0.02, 0.03, 0.04, 0.05])
+    each_time = Counter([0.5, 0.5, 0.01, 0.02, 0.03, 0.04, 0.05, 0.1])
     once = Counter([0.00001, 1.5])
     assert [each.charges for each in builds] == [once + each_time, once + each_time + each_time]
 
@@ -126,13 +127,14 @@ def test_a_release_must_be_stored(builds, model, place):
 
 def test_a_model_made_from_private_data_is_not_public_until_it_is_rewritten(builds):
     first, second = builds
-    assert "it was made from the private source diagnoses" in first.errors["codes"]
+    assert re.search("cannot be public: it was made from .*private.* diagnoses", first.errors["codes"])
     assert "codes" not in first.tables
     assert len(second.tables["codes"]) == 6
 
 
-def test_a_stored_copy_needs_its_own_declaration(builds):
-    assert "copied has no declaration" in builds[0].errors["reads_copied"]
+def test_a_stored_copy_keeps_its_person(builds):
+    for each in builds:
+        assert each.tables["reads_copied"] == [(pytest.approx(3000, abs=200),)]
 
 
 def test_a_release_id_keeps_the_answer_and_an_incremental_model_adds_one(builds):

@@ -163,6 +163,31 @@ def test_a_key_finer_than_the_buckets_is_refused(con, key):
         con.execute(f"SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM t GROUP BY {key}")
 
 
+@pytest.mark.parametrize(
+    ("column", "domain", "key", "groups", "finest"),
+    [
+        ("any_age", "lower := 0, upper := 999999999, step := 1", "any_age // 100000000", 10, "any_age // 2"),
+        (
+            "any_time",
+            f"{YEAR}, step := INTERVAL 1 SECOND",
+            "date_trunc('month', any_time)",
+            12,
+            "date_trunc('second', any_time)",
+        ),
+    ],
+)
+def test_few_bins_over_a_grid_that_is_too_long_to_list(column, domain, key, groups, finest):
+    with open_database("empty") as con:
+        con.execute(f"""
+            CREATE TABLE t AS SELECT {COLUMNS} FROM range(100) _(i);
+            CALL declare_private('t', one_row_per_person := true); CALL declare_domain('t.{column}', {domain})
+        """).fetchall()
+        counts = [n for _, n in con.execute(f"SELECT {key}, PRIVATE_COUNT(1e9) FROM t GROUP BY ALL").fetchall()]
+        assert counts == [con.execute(f"SELECT count({column}) FROM t").fetchall()[0][0]] + [0] * (groups - 1)
+        with pytest.raises(PrivacyError, match="the domain is too large"):
+            con.execute(f"SELECT {finest}, PRIVATE_COUNT(1) FROM t GROUP BY ALL")
+
+
 def test_independent_bins_are_counted_after_binning(con, monkeypatch):
     monkeypatch.setattr(limits, "CANDIDATES", 1_000)
     assert_groups(con, "month(winter), floor(rate)", "true", "month(winter), floor(rate)")

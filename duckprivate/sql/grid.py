@@ -61,6 +61,11 @@ class Grid:
         size = self.size - (not self.ends_on_a_step)
         return replace(self, upper=self.after(size - 1), size=size, end=self.after(size))
 
+    def thinned(self, most: int) -> "Grid":
+        """The same ends, with only every tenth, hundredth or later point: about `most` of them at most."""
+        step = self.step * 10 ** len(str(self.size // most))
+        return replace(self, step=step, size=-((self.lower - self.upper) // step) + 1)
+
     def position(self, value: Node) -> Node:
         """As a DOUBLE, which is NULL for NULL."""
         position = position_of(cast(value, "TIMESTAMP") if self.is_local else value, self.type)
@@ -127,9 +132,13 @@ class Grid:
         return select([named(self.point(column("i")), label)], indices)
 
     def gaps(self, type_name: str) -> Node:
-        """The first pairs of neighbouring points, each with a value of this type that is off any round fraction."""
-        count = number(min(max(self.size - 2, 1), 1_000))
-        indices = exp.Table(this=call("range", count), alias=table_alias("points", ["i"]))
+        """Some pairs of neighbouring points, each with a value of this type between them, off any round fraction."""
+        count = max(self.size - 2, 1)
+        first, spread = (
+            call("range", number(0), number(end), number(every))
+            for end, every in [(min(count, 1_000), 1), (count, count // 997 + 1)]
+        )
+        indices = select([named(call("unnest", call("list_concat", first, spread)), "i")])
         below, above = self.point(column("i")), self.point(binary(exp.Add, column("i"), number(1)))
         offset = 0.618034 * min(self.step, self.upper - self.lower)
         if is_time(self.type):

@@ -7,7 +7,7 @@ from functools import partial
 
 from sqlglot import exp
 
-from duckprivate.sql import forms, scratch, witnesses
+from duckprivate.sql import forms, limits, scratch, witnesses
 from duckprivate.sql.dates import part_of
 from duckprivate.sql.declared import DEFAULT_POINTS, Buckets
 from duckprivate.sql.domain import Domain
@@ -48,6 +48,7 @@ class _Reading:
     snaps: bool = True
     in_remainder: bool = False  # under %, which would be blind to all that lies within a wide bucket
     as_whole: bool = False  # a guessed number on a grid of step 1 is read as the whole number that starts its bucket
+    thins: bool = True  # a grid that is too long to list is tried with fewer points, which a coarse key allows
     with_null: bool = False  # the expression gives NULL a stand-in, which is then one of its values
 
 
@@ -66,7 +67,7 @@ def key_for(expression: Node, domain: Domain) -> Key | None:
     """None if private rows alone decide which values the expression takes."""
     if (field := field_of(expression)) and field.type == "BOOLEAN" and field.values and field.values.snap:
         return _answers(expression, field, field.values, domain)
-    for reading in (_Reading(), _Reading(as_whole=True)):
+    for reading in (_Reading(), _Reading(as_whole=True, thins=False)):
         key = _key(expression, domain, reading)
         if key and not _is_finer_than_grid(key, domain):
             return _filtered_itself(key, domain)
@@ -101,7 +102,7 @@ def _keeps_fractions(node: Node) -> bool:
 def is_too_fine(expression: Node, domain: Domain) -> bool:
     if isinstance(expression, exp.Case):
         return any(is_too_fine(each.result, domain) for each in forms.branches_of(expression) or ())
-    key = _key(expression, domain, _Reading(as_whole=True))
+    key = _key(expression, domain, _Reading(as_whole=True, thins=False))
     return key is not None and _is_finer_than_grid(key, domain)
 
 
@@ -237,7 +238,8 @@ def _branching(node: Node, domain: Domain, reading: _Reading) -> Key | None:
 
 def _declared(node: Node, field: Field, values: Values, domain: Domain, reading: _Reading) -> Key | None:
     null = reading.with_null
-    if not values.snap:
+    is_long = isinstance(values, Buckets) and values.grid.size > limits.CANDIDATES
+    if not values.snap and not (is_long and not reading.snaps):
         if not null and values.type == field.type:
             return Key(node, node)
         listed = partial(_narrowed, node, values, domain, null)
@@ -247,10 +249,15 @@ def _declared(node: Node, field: Field, values: Values, domain: Domain, reading:
         return None
     if not isinstance(values, Buckets):
         listed = partial(_narrowed, node, values, Domain(domain.database), null)
-        return Key(values.snap(node) if reading.snaps else node, _counterpart(field, values, listed, null, values.type))
+        value = values.snap(node) if values.snap and reading.snaps else node
+        return Key(value, _counterpart(field, values, listed, null, values.type))
     grid, type_name = values.grid, witnesses.witness_type(node, values.grid)
     is_wide = grid.step > 10**grid.digits
     is_whole = reading.as_whole and field.guessed and is_integer(grid.type) and not is_wide
+    is_unsnapped = not is_whole and (not reading.snaps or (reading.in_remainder and is_wide))
+    if is_unsnapped and reading.thins and grid.size > limits.CANDIDATES and not grid.months:
+        grid = grid.thinned(DEFAULT_POINTS)
+        values = altered(values, grid=grid)
 
     def passing(label: str) -> Node:
         rows = witnesses.on_grid(node, grid, domain, label, null)
@@ -264,9 +271,9 @@ def _declared(node: Node, field: Field, values: Values, domain: Domain, reading:
         start = grid.buckets.snap(Field(label, type_name).node)
         return select([named(start, label)], witnesses.on_grid(node, grid, domain, label, null))
 
-    if not is_whole and (not reading.snaps or (reading.in_remainder and is_wide)):
+    if is_unsnapped:
         return Key(node, _counterpart(field, values, passing, null, type_name, _UNSNAPPED))
-    return Key(values.snap(node), _counterpart(field, values, starts, null, values.type))
+    return Key(grid.buckets.snap(node), _counterpart(field, values, starts, null, values.type))
 
 
 def _answers(node: Node, field: Field, values: Values, domain: Domain) -> Key:

@@ -1,7 +1,7 @@
 """Keep people's budget from starting again because their rows were loaded, copied or attached somewhere else."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from duckprivate.errors import LedgerError
 from duckprivate.home import Home
@@ -38,13 +38,13 @@ def require_one_ledger(private: Iterable[Source], policy: Policy, database: Data
                 )
 
 
-def require_public_at_home(source: Source, keys: Iterable[str], policy: Policy, database: Database, home: Home) -> None:
+def require_public_at_home(source: Source, keys: Sequence[str], policy: Policy, database: Database, home: Home) -> None:
     """What comes from a database with a ledger of its own is public only if it is so there."""
     made_from = [each.source for each in policy.owners.sources_of(keys, but=source.key)]
     for key, path, ledger in _other_databases(made_from, database, home):
         theirs, table = ledger.policy() if ledger else None, table_of(key)
         if theirs and table and not theirs.owners.private_origin([table]):
-            is_public = isinstance(theirs.sources.get(table), Public) or theirs.owners.is_clean(
+            is_public = isinstance(theirs.sources.get(table), Public) or theirs.owners.is_from_public(
                 theirs.owners.version(table)
             )
         else:

@@ -1,38 +1,32 @@
 """`declare_public` and `declare_private`. They are for the data's holder, so they may read private rows and stop."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from sqlglot import exp
 
 from duckprivate import budgets
-from duckprivate.errors import PrivacyError
 from duckprivate.home import Home
-from duckprivate.lineage.content import Columns
 from duckprivate.lineage.mentions import Mentions
 from duckprivate.lineage.steps import describe, of_frame
+from duckprivate.lineage.unseen import test_against, test_public
 from duckprivate.policy.declarations import Change, Policy, Private, Public, Undeclared, Via
-from duckprivate.policy.history import Step
-from duckprivate.policy.keys import is_file, overlap
+from duckprivate.policy.history import UNSEEN, Step
+from duckprivate.policy.keys import is_file, overlap, part_of
 from duckprivate.sql.constants import Arguments
 from duckprivate.sql.database import Database
 from duckprivate.sql.declared import column_in, find_column
 from duckprivate.sql.fingerprints import fingerprint, glance, has_fingerprint
-from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.people_checks import check_ids
 from duckprivate.sql.planning.build import labelled
 from duckprivate.sql.public import check_syntax, keys_read, refuse_fault, refuse_if_made_from_private
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.resolve import Resolver, scans, source_of
 from duckprivate.sql.rows import Rows
-from duckprivate.sql.scans import Scan, declaring, settle
+from duckprivate.sql.scans import Scan, settle
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node, fold, name, named, not_null, select, tag, tagged
-
-T = TypeVar("T", Public, Private)
+from duckprivate.sql.trees import Node, fold, name, select, tag, tagged
 
 
 def declare_public(use: Node, database: Database, home: Home) -> Rows:
@@ -56,7 +50,7 @@ def declare_public(use: Node, database: Database, home: Home) -> Rows:
     notes = _settle(item, declaration, changes, policy, database)
     if not is_repeat:
         trial = policy.after(changes)
-        _test_content([declaration], list(_declared(Private, trial)), trial, database)
+        test_public(declaration, Resolver(database, trial))
     return _kept(changes, f"{source.name} is public", notes, database, home)
 
 
@@ -77,7 +71,7 @@ def declare_private(use: Node, database: Database, home: Home) -> Rows:
     budgets.require_one_ledger([source], trial, database, home)
     _check_people(source, declaration, Resolver(database, trial))
     if not declaration.anyway and policy.sources.get(source.key) != declaration:
-        _test_content(list(_declared(Public, trial)), [declaration], trial, database, stopped=declaration)
+        test_against(declaration, Resolver(database, trial))
     return _kept(changes, f"{source.name} is private: {person_of(declaration)}", notes, database, home)
 
 
@@ -109,7 +103,10 @@ def _kept(changes: Sequence[Change], message: str, notes: Sequence[str], databas
 
 
 def _making(source: Source, database: Database, policy: Policy) -> list[Step]:
-    """A view is made from what it reads, and a DataFrame from we know not what."""
+    """A view is made from what it reads. A DataFrame, or a file that we wrote and another has replaced, is unseen."""
+    step = policy.history[source.key].step if source.kind == "file" and source.key in policy.history else None
+    if step and step.content and step.content != glance(source.key, source.scan, database.engine):
+        return [Step(source.key, "makes", mentions=(UNSEEN,))]
     if source.kind != "view":
         return [of_frame(source, database)] if source.kind == "object" else []
     mentions, query = (
@@ -201,12 +198,9 @@ def _refuse_other_person(declaration: Private, policy: Policy) -> None:
     def person(each: Private) -> object:
         return fold(each.unit or ""), each.one_row_per_person, each.via
 
-    for other in _declared(Private, policy) if is_file(declaration.source) else ():
-        if (
-            person(other) != person(declaration)
-            and "\0#" not in other.source
-            and overlap(other.source, declaration.source)
-        ):
+    others = [each for each in policy.sources.values() if isinstance(each, Private) and not part_of(each.source)]
+    for other in others if is_file(declaration.source) else ():
+        if person(other) != person(declaration) and overlap(other.source, declaration.source):
             raise refuse(
                 f"{declaration.name} shares files with {other.name}, where {person_of(other)}.",
                 None,
@@ -216,86 +210,8 @@ def _refuse_other_person(declaration: Private, policy: Policy) -> None:
 
 
 def _check_people(source: Source, declaration: Private, resolver: Resolver) -> None:
-    item = resolver.item(source)
-    if any(not tag(each, "declaration") for each in scans(item)):
-        return  # A release will ask for what is missing.
-    relation = None
-    with suppress(PrivacyError):
-        relation = labelled(item, resolver)
-    for unique in resolver.unique.values():
+    relation = labelled(resolver.item(source), resolver)
+    for unique in resolver.unique.values() if relation else ():
         unique.require(resolver.database)
-    if relation and relation.people and declaration.unit and not declaration.anyway:
-        check_ids(relation, declaration, resolver.database, normalizes=source.kind != "remote")
-
-
-def _declared(kind: type[T], policy: Policy) -> Iterator[T]:
-    return (each for each in policy.sources.values() if isinstance(each, kind))
-
-
-def _test_content(
-    public: Sequence[Public],
-    private: Sequence[Private],
-    policy: Policy,
-    database: Database,
-    stopped: Private | None = None,
-) -> None:
-    """`stopped` is the private declaration that is being made, if it is one."""
-    resolver = Resolver(database, policy)
-    unseen = {}
-    for each in (each for each in public if private and not each.anyway and not each.released):
-        # It may have been dropped since it was declared.
-        with suppress(PrivacyError):
-            if not _was_seen_made(item := resolver.stored(each.source, each.name), policy, database):
-                labels = [label for label, _ in database.describe(item)]
-                unseen[each] = Columns(select([exp.Star()], item), labels, database, private=False)
-    for theirs in private if unseen else ():
-        columns = None
-        with suppress(PrivacyError):
-            columns = _private_columns(resolver.stored(theirs.source, theirs.name), resolver)
-        for ours, values in unseen.items():
-            if columns and (found := values.copied_from(columns)):
-                raise _looks_copied(ours, theirs, *found, stopped)
-
-
-def _was_seen_made(item: Node, policy: Policy, database: Database) -> bool:
-    own = source_of(item)
-    for source in (tag(each, "source") for each in scans(item)):
-        if source != own and isinstance(policy.sources.get(source.key), Public):
-            continue
-        version = policy.owners.version(source.key)
-        if not version.step or not policy.owners.was_seen_made(version):
-            return False
-        is_sealed = version.step.content is not None or source.kind == "file"
-        if is_sealed and version.step.content != glance(source.key, source.scan, database.engine):
-            return False
-    return True
-
-
-def _private_columns(item: Node, resolver: Resolver) -> Columns | None:
-    if any(tag(each, "source").kind == "remote" or not tag(each, "declaration") for each in scans(item)):
-        return None
-    relation: Relation = labelled(item, resolver)
-    if not relation.people:
-        return None
-    person = relation.person.field.node
-    values = [
-        named(value, f"c{index}") for index, value in enumerate([*(each.value for each in relation.outputs), person])
-    ]
-    rows = replace(relation, filters=(*relation.filters, not_null(person))).query(values)
-    return Columns(rows, [each.name for each in relation.outputs], resolver.database, private=True)
-
-
-def _looks_copied(public: Public, private: Private, ours: str, theirs: str, stopped: Private | None) -> PrivacyError:
-    problem = (
-        f"{public.name} cannot be public: its column {spelled(ours)} has just the values of "
-        f"{private.name}.{spelled(theirs)}, and one person alone has some of them."
-    )
-    fixes = [declaring(public, anyway=True)]
-    if stopped:
-        fixes.append(f"-- or, if it is not public: CALL undeclare({quoted(public.name)});")
-        fixes.append(f"-- and then again: {declaring(stopped)}")
-    advice = (
-        "It looks like a list that was cut from the private rows, in which a rare value reveals a person.\n"
-        "Make it from a public list of all the possible values. If it is one:"
-    )
-    return refuse(problem, None, advice, *fixes)
+    if relation and declaration.unit and not declaration.anyway:
+        check_ids(relation, declaration, resolver.database, on_spark=source.kind == "remote")

@@ -15,11 +15,12 @@ from duckprivate.lineage.screen import may_write
 from duckprivate.preview import privacy_preview
 from duckprivate.release import release
 from duckprivate.sql.dialect import render
+from duckprivate.sql.function_names import functions_called
 from duckprivate.sql.parameters import Parameters, bind_parameters
 from duckprivate.sql.parse import parse
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.signatures import FUNCTIONS
-from duckprivate.sql.statement import functions_called, leading_word
+from duckprivate.sql.statement import leading_word
 from duckprivate.sql.trees import Node, called, changed, replace, subquery
 
 T = TypeVar("T")

@@ -1,97 +1,73 @@
 """Test a source whose making we did not see: has one of its columns just the distinct values of a private column?
 
-Equal sets have the same least hash, so one cheap scan of each source rules out nearly every pair of columns.
+Equal sets have the same least and greatest value, so one cheap scan of each source rules out nearly every pair.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_number, is_temporal
-from duckprivate.sql.trees import Node, binary, call, cast, column, named, not_null, number, select, try_cast
+from duckprivate.sql.people_checks import cleaned
+from duckprivate.sql.trees import Node, binary, call, cast, column, count_rows, named, select, try_cast
 
 _VALUE, _PERSON = column("value"), column("person")
-_FORMS = ("DOUBLE", "TIMESTAMP", "VARCHAR")
 
 
 @dataclass(frozen=True)
-class _Values:
+class Column:
+    """One column's values, in a form in which a copy of another type would still be equal."""
+
     label: str
-    form: str
+    ends: tuple[str, str | None, str | None]  # the form, and the least and greatest value
     rows: Node  # a query of `value`, and of `person` if they are private
-    least: str
 
 
-class Columns:
-    """`rows` is a query. For a private source, its last column is the person."""
-
-    def __init__(self, rows: Node, labels: list[str], database: Database, private: bool) -> None:
-        self._database = database
-        described = database.describe(rows)
-        self._person = column(described[-1][0]) if private else None
-        found = [
-            each for label, (own, kind) in zip(labels, described) for each in self._forms(label, column(own), kind)
-        ]
-        [least] = database.public_rows(select([_least(*each[2:]) for each in found] or [number(1)], rows, limit=1)) or [
-            ()
-        ]
-        owner = [named(self._person, "person")] if self._person else []
-        self._values = [
-            _Values(
-                label,
-                form,
-                select([named(_in_form(call("unnest", value) if is_list else value, form), "value"), *owner], rows),
-                first,
-            )
-            for (label, form, value, is_list, _), first in zip(found, least)
-            if first is not None
-        ]
-
-    def copied_from(self, private: "Columns") -> tuple[str, str] | None:
-        """One of these columns, and a private one that has the same values, some of them for one person alone."""
-        for theirs in private._values:
-            for ours in (each for each in self._values if (each.form, each.least) == (theirs.form, theirs.least)):
-                *summary, is_rare = private._summary(theirs)
-                if is_rare and summary == list(self._summary(ours)):
-                    return ours.label, theirs.label
-        return None
-
-    def _forms(self, label: str, value: Node, type_name: str) -> Iterator[tuple[str, str, Node, bool, str]]:
-        """A public copy may have been saved in another type. Nothing is revealed by the two values of a BOOLEAN."""
-        kind = type_name.removesuffix("[]")
-        own = "DOUBLE" if is_number(kind) else "TIMESTAMP" if is_temporal(kind) and kind != "TIME" else "VARCHAR"
-        for form in (
-            () if kind == "BOOLEAN" else (own,) if self._person else _FORMS if own == "VARCHAR" else (own, "VARCHAR")
-        ):
-            yield label, form, value, kind != type_name, form
-
-    def _summary(self, values: _Values) -> tuple[object, ...]:
-        alone = [named(binary(exp.EQ, call("min", _PERSON), call("max", _PERSON)), "alone")] if self._person else []
-        distinct = select([_VALUE, *alone], values.rows, where=[not_null(_VALUE)], group=[_VALUE])
-        items = [call("count", number(1)), cast(call("sum", call("hash", _VALUE)), "VARCHAR")]
-        return self._database.public_rows(select([*items, *[call("bool_or", column("alone"))] * len(alone)], distinct))[
-            0
-        ]
+def columns_of(rows: Node, labels: Sequence[str], database: Database, private: bool, on_spark: bool) -> list[Column]:
+    """`rows` is a query with a column for each label, and then `person` if it is private."""
+    owner = [_PERSON] * private
+    scalars: list[tuple[str, str, Node]] = []
+    scans = [(rows, scalars)]
+    for label, (own, kind) in zip(labels, database.describe(rows)):
+        if not kind.endswith("[]"):
+            scalars += ((label, *each) for each in _forms(column(own), kind, private, on_spark))
+        elif not on_spark:
+            items = select([named(call("unnest", column(own)), "item"), *owner], rows)
+            scans.append((items, [(label, *each) for each in _forms(column("item"), kind[:-2], private, on_spark)]))
+    columns = []
+    for source, found in (each for each in scans if each[1]):
+        ends = [cast(call(end, value), "VARCHAR") for *_, value in found for end in ("min", "max")]
+        [row] = database.private_rows(select(ends, source))
+        for (label, form, value), least, greatest in zip(found, row[::2], row[1::2]):
+            columns.append(Column(label, (form, least, greatest), select([named(value, "value"), *owner], source)))
+    return [each for each in columns if each.ends[1] is not None]
 
 
-def _in_form(value: Node, form: str) -> Node:
-    if form != "VARCHAR":
-        return try_cast(value, form)
-    return call("nullif", call("lower", call("nfc_normalize", call("trim", cast(value, form)))), exp.Literal.string(""))
+def copied(public: Sequence[Column], private: Sequence[Column], database: Database) -> tuple[str, str] | None:
+    """A public column and a private one that have the same values, some of them for one person alone."""
+    pairs = ((ours, theirs) for theirs in private for ours in public if ours.ends == theirs.ends)
+    return next(((ours.label, theirs.label) for ours, theirs in pairs if _is_copy(ours, theirs, database)), None)
 
 
-def _least(value: Node, is_list: bool, form: str) -> Node:
-    def hashed(item: Node) -> Node:
-        # The hash of NULL is a number like any other.
-        return call("nullif", call("hash", _in_form(item, form)), call("hash", cast(exp.Null(), form)))
+def _is_copy(public: Column, private: Column, database: Database) -> bool:
+    [(size,)] = database.public_rows(count_rows(select([_VALUE], public.rows, distinct=True)))
+    [(their_size,)] = database.private_rows(count_rows(select([_VALUE], private.rows, group=[_VALUE])))
+    if abs(size - their_size) > 1:
+        return False
+    as_text, alone = cast(_VALUE, "VARCHAR"), binary(exp.EQ, call("min", _PERSON), call("max", _PERSON))
+    ours = {value for (value,) in database.public_rows(select([as_text], public.rows, group=[_VALUE]))}
+    theirs = dict(database.private_rows(select([as_text, alone], private.rows, group=[_VALUE])))
+    # A list is often cut without NULL. If NULL is in it, it can be the rare value.
+    return ours - {None} == theirs.keys() - {None} and any(theirs.get(value) for value in ours)
 
-    item = exp.to_identifier("item")
-    each = exp.Lambda(this=hashed(item), expressions=[item], colon=True)
-    least = (
-        call("list_aggregate", call("list_transform", value, each), exp.Literal.string("min"))
-        if is_list
-        else hashed(value)
-    )
-    return cast(call("min", least), "VARCHAR")
+
+def _forms(value: Node, type_name: str, private: bool, on_spark: bool) -> Iterator[tuple[str, Node]]:
+    """A private column has one form. A public one has each that its values may have been saved from."""
+    is_time = is_temporal(type_name) and type_name != "TIME"
+    own = "DOUBLE" if is_number(type_name) else "TIMESTAMP" if is_time else "VARCHAR"
+    if on_spark and own == "VARCHAR" != type_name:
+        return
+    for form in (own,) if private else ("DOUBLE", "TIMESTAMP", own) if own == "VARCHAR" else (own, "VARCHAR"):
+        yield form, cleaned(cast(value, form), on_spark) if form == "VARCHAR" else try_cast(value, form)

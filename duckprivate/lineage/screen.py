@@ -11,7 +11,10 @@ _ONE_TABLE = re.compile(rf"\s*(insert\s+(?:or\s+\w+\s+)?into|delete\s+from|updat
 _READS = re.compile(r"\b(?:select|from|using|pivot|unpivot|table|\w*variable|enum_\w+)\b|;\s*\S")
 _CALLS = re.compile(r'\b(\w+)"?\s*\(|"\s*\(')
 _SYNTAX = frozenset("values in and or not where set conflict cast try_cast coalesce".split())
-_CONSTANT = re.compile(r"'(?:[^']|'')*'|(?<![\w$])\d+(?:\.\d+)?")
+_TEXT = re.compile(r"'[^']*'")
+_NUMBER = re.compile(r"(?<![\w$])\d+(?:\.\d+)?")
+# With one of these, a quote need not start or end a text.
+_HIDES_QUOTES = re.compile(r'--|/\*|\$\w*\$|"|\be#')
 _PARAMETER = re.compile(r"\?|\$\w")
 
 
@@ -29,13 +32,20 @@ def shape_of(lowered: str) -> str | None:
     It is '' for the deletion of some rows, and None if the statement may read anything.
     """
     target = _ONE_TABLE.match(lowered)
-    if not target or _READS.search(lowered, target.end()):
-        return None
-    calls = set(_CALLS.findall(lowered, target.end())) - _SYNTAX
-    if calls and not calls <= scratch.builtin_names():
+    if not target or (_may_read(rest := lowered[target.end() :]) and _may_read(_without_texts(rest))):
         return None
     if target[1] == "update":
-        return _CONSTANT.sub("0", lowered)
+        return _NUMBER.sub("0", _TEXT.sub("''", lowered))
     if target[1].startswith("delete"):
         return "" if "where" in lowered else None
     return f"insert into {target[2]} values ({'?' if _PARAMETER.search(lowered) else 0})"
+
+
+def _may_read(lowered: str) -> bool:
+    calls = set(_CALLS.findall(lowered)) - _SYNTAX
+    return bool(_READS.search(lowered)) or bool(calls and not calls <= scratch.builtin_names())
+
+
+def _without_texts(lowered: str) -> str:
+    bare = _TEXT.sub("#", lowered)
+    return lowered if _HIDES_QUOTES.search(bare) else bare

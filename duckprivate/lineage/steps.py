@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from sqlglot import exp
@@ -10,7 +9,7 @@ from sqlglot import exp
 from duckprivate.errors import PrivacyError
 from duckprivate.lineage.mentions import Mentions, files_read
 from duckprivate.policy.declarations import Policy, Private
-from duckprivate.policy.history import UNSEEN, Step, Use
+from duckprivate.policy.history import FRAME, UNSEEN, Step, Use
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render, written
 from duckprivate.sql.flow import Flow
@@ -86,29 +85,31 @@ def describe(
         return [*frames, Step(target, mode, quote, mentions=tuple(named), views=views, understood=False)]
     if not flow.aligned and labels != [each.name for each in flow.outputs]:
         labels = []
-    sources = [tag(each.item, "source") for each in flow.occurrences]
-    uses = [use._replace(reader=_reader(source)) for use, source in zip(flow.uses(labels), sources)]
+    result = [(label, each.value) for label, each in zip(labels, flow.outputs)]
+    readers = (_reader(tag(each.item, "source")) for each in flow.occurrences)
+    uses = [use._replace(reader=reader) for use, reader in zip(flow.uses(result), readers)]
     # A variable gives every row the same value, whatever it was made from.
-    uses += [
-        Use(key, by=())
-        for key in named
-        if key.startswith("variable:") and key in policy.history and policy.history[key].inputs
-    ]
+    variables = (policy.history[key] for key in named if key.startswith("variable:") and key in policy.history)
+    uses += [Use(each.source, by=()) for each in variables if each.inputs]
     used = {each.source for each in uses}
-    numbered = [
-        (fold(label), flow.numberings[each.value])
-        for label, each in zip(labels, flow.outputs)
-        if each.value in flow.numberings
-    ]
-    step = Step(target, mode, quote, tuple(uses), tuple(dict.fromkeys(flow.links)), tuple(numbered))
-    rest, through = (tuple(key for key in keys if key not in used) for keys in (named, views))
-    return [*frames, replace(step, mentions=rest, views=through, empty=not uses and flow.is_empty and mode == "makes")]
+    step = Step(
+        target,
+        mode,
+        quote,
+        tuple(uses),
+        tuple(dict.fromkeys(flow.links)),
+        numbered=tuple((fold(label), flow.numberings[value]) for label, value in result if value in flow.numberings),
+        mentions=tuple(key for key in named if key not in used),
+        views=tuple(key for key in views if key not in used),
+        empty=flow.is_empty and mode == "makes",
+    )
+    return [*frames, step]
 
 
 def of_frame(source: Source, database: Database) -> Step:
     """A name that has come to mean a DataFrame with other columns stands for other data."""
     digest = hashlib.sha256(repr(_names(source, database)).encode()).hexdigest()[:8]
-    return Step(source.key, "makes", mentions=(UNSEEN,), digest=f"columns {digest}")
+    return Step(source.key, "makes", mentions=(UNSEEN,), digest=FRAME + digest)
 
 
 def _names(source: Source, database: Database) -> list[str]:

@@ -1,33 +1,29 @@
-"""Find what a statement of DuckDB's writes, and note it once it has run."""
+"""Find what a statement of DuckDB's writes, and from what."""
 
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
 
-from duckprivate.engines import Engine
-from duckprivate.errors import LedgerError, PrivacyError
+from duckprivate.errors import PrivacyError
 from duckprivate.home import Home
-from duckprivate.lineage import queries
-from duckprivate.lineage.mentions import Mentions, type_key, variable_key
-from duckprivate.lineage.screen import shape_of
+from duckprivate.lineage import queries, words
+from duckprivate.lineage.mentions import Mentions, variable_key
 from duckprivate.lineage.steps import Mode, Naming, describe
-from duckprivate.policy.declarations import Private, Public
-from duckprivate.policy.history import UNSEEN, Step
+from duckprivate.policy.declarations import Private
+from duckprivate.policy.history import ONCE, UNSEEN, Link, Step
 from duckprivate.sql import scratch
 from duckprivate.sql.database import Database
 from duckprivate.sql.files import reader_for
-from duckprivate.sql.fingerprints import glance
 from duckprivate.sql.parameters import Parameters, bind_parameters
-from duckprivate.sql.parse import parse, tokenize
+from duckprivate.sql.parse import parse
 from duckprivate.sql.sources import Source
 from duckprivate.sql.statement import created_key, leading_word, target_parts
 from duckprivate.sql.trees import Node, call, changed, fold, name, select
@@ -40,56 +36,29 @@ _MANY_FILES = ("partition_by", "per_thread_output", "file_size_bytes", "row_grou
 _STAR = exp.Star()
 
 
-@contextmanager
-def noting_write(sql: str, parameters: Parameters, engine: Engine, home: Home) -> Iterator[None]:
-    """The statement runs inside this. Nothing is asked of its connection afterwards, which would close its result."""
-    shape = shape_of(sql.lower())
-    if shape == "" or shape in home.journal.noted:
-        yield
-        return
-    database = Database(engine, home.name)
-    write = _Write(shape or _WRAPPED.sub("", sql, count=1), parameters, database, home)
-    try:
-        steps = write.steps()
-    finally:
-        database.clean_up()
-    transaction = database.transaction if steps else None
-    yield
-    if transaction is None and write.made and steps:
-        steps[-1] = _with_content(steps[-1], write.made, database, home)
-    home.note(engine, transaction, steps)
-    home.journal.noted.update([shape] if shape else [])
-    if write.renamed:
-        _carry_released(write.renamed, steps[-1].source, home)
+class Write:
+    """`shape` stands for a statement of constants, whose values may be private and have no place in the ledger."""
 
-
-def _with_content(step: Step, made: Node, database: Database, home: Home) -> Step:
-    """So that a change that we do not see can later be told."""
-    sources = home.lasting_policy().sources
-    if not all(isinstance(sources.get(key), Public) for key in step.named):
-        return step
-    with closing(database.engine.cursor()) as cursor:
-        return replace(step, content=glance(step.source, made, cursor))
-
-
-def _carry_released(old: str, new: str, home: Home) -> None:
-    """The output of a release stays public under a new name. Its fingerprint tells if the rename is rolled back."""
-    with suppress(LedgerError):
-        sources = home.ledger.policy().sources
-        if isinstance(mark := sources.get(old), Public) and mark.released and not isinstance(sources.get(new), Private):
-            home.ledger.declare(replace(mark, source=new, name=new.removeprefix("main.")))
-            home.ledger.undeclare(old)
-
-
-class _Write:
-    def __init__(self, sql: str, parameters: Parameters, database: Database, home: Home) -> None:
-        self._sql, self._parameters, self._database, self._home = sql, parameters, database, home
+    def __init__(self, sql: str, shape: str | None, parameters: Parameters, database: Database, home: Home) -> None:
+        word, rest = leading_word(sql)
+        self._is_prepared, sql = word == "PREPARE", word + rest
+        self._sql = shape if shape and shape.startswith("insert") else _WRAPPED.sub("", sql, count=1)
+        self._shape, self._parameters, self._database, self._home = shape, parameters, database, home
         self._mentions = Mentions(database)
         self.made: Node | None = None  # a new table or file, as another connection can read it
         self.renamed: str | None = None  # the key that a table had
 
     def steps(self) -> list[Step]:
+        steps = self._found()
+        if not self._is_prepared:
+            return steps
+        # It may never run, so it clears nothing.
+        return [replace(each, mode="adds", empty=False) if each.mode == "makes" else each for each in steps]
+
+    def _found(self) -> list[Step]:
         word, rest = leading_word(self._sql)
+        if word == "EXPLAIN":
+            return []
         if word in ("EXPORT", "IMPORT") and (folder := _FOLDER.match(rest)):
             return (self._exported if word == "EXPORT" else self._imported)(folder[1].replace("''", "'"))
         if word == "COPY" and (names := re.match(r'(?i)\s+FROM\s+DATABASE\s+"?(\w+)"?\s+TO\s+"?(\w+)', rest)):
@@ -100,12 +69,21 @@ class _Write:
                 self._mentions.others[UNSEEN] = None
                 with suppress(PrivacyError):
                     tree = bind_parameters(tree, self._parameters)
-            if not (rule := _RULES.get(type(tree))):
-                raise PrivacyError("sqlglot does not know this statement.")
-            return rule(self, tree)
+            inner = [step for cte in tree.find_all(exp.CTE) for step in self._within(cte.this, tree)]
+            return inner if isinstance(tree, exp.Query) else [*inner, *_RULES[type(tree)](self, tree)]
         except Exception:
             # No shape of tree may stop a statement of DuckDB's own. This way, all that it names counts as mixed in.
-            return self._by_words()
+            return [] if self._shape or word in ("ALTER", "DROP", "TRUNCATE") else self._by_words()
+
+    def _within(self, part: Node, whole: Node) -> list[Step]:
+        """A write inside a CTE."""
+        if isinstance(part, exp.Copy) and not part.args.get("kind"):
+            key = self._database.catalog.files.written_to(part.args["files"][0].name)
+        elif type(part) in _RULES and (target := self._target(part)):
+            key = target.key
+        else:
+            return []
+        return self._describe(key, "adds", [whole], _unknown)
 
     def _describe(
         self, target: str, mode: Mode, read: Sequence[Node], query: Callable[[], Node], naming: Naming = list
@@ -113,7 +91,7 @@ class _Write:
         for each in read:
             self._mentions.in_tree(each)
         policy = self._home.lasting_policy(self._database)
-        return describe(target, mode, self._sql, self._mentions, query, self._database, policy, naming)
+        return describe(target, mode, self._shape or self._sql, self._mentions, query, self._database, policy, naming)
 
     def _columns(self, source: Source) -> list[str]:
         return [label for label, _ in self._database.columns(source)]
@@ -145,22 +123,13 @@ class _Write:
             return []
         query, conflict = _with_ctes(tree, tree.expression or select([exp.Null()])), tree.args.get("conflict")
 
-        def rows() -> Node:
-            reads_old_row = (
-                (
-                    each.table != "excluded"
-                    for pair in conflict.expressions
-                    for each in pair.expression.find_all(exp.Column)
-                )
-                if conflict
-                else ()
-            )
-            if conflict and (conflict.find(exp.Query) or any(reads_old_row)):
-                raise PrivacyError("the new rows are combined with the old.")
-            return query
-
+        read = [query, *filter(None, [conflict])]
+        assigned = [each.expression for each in conflict.expressions] if conflict else []
+        reads_old_row = any(each.table != "excluded" for value in assigned for each in value.find_all(exp.Column))
+        if reads_old_row or (conflict and conflict.find(exp.Query)):
+            return self._describe(target.key, "adds", read, _unknown)
         naming = list if tree.args.get("by_name") else partial(self._by_position, tree.this, target)
-        return self._describe(target.key, "adds", [query, *filter(None, [conflict])], rows, naming)
+        return self._describe(target.key, "adds", read, lambda: query, naming)
 
     def _by_position(self, listed: Node, target: Source, own: Sequence[str]) -> list[str]:
         labels = [each.name for each in listed.expressions] if isinstance(listed, exp.Schema) else self._columns(target)
@@ -171,7 +140,10 @@ class _Write:
             return []
         if isinstance(tree, exp.Delete) and not (tree.args.get("where") or tree.args.get("using")):
             return [Step(target.key, "makes", empty=True)]
-        rows = lambda: _with_ctes(tree, queries.updated(tree, self._columns(target)))  # noqa: E731
+
+        def rows() -> Node:
+            return _with_ctes(tree, queries.updated(tree, self._columns(target)))
+
         return _in_place(self._describe(target.key, "changes", [tree], rows))
 
     def _merge(self, tree: Node) -> list[Step]:
@@ -184,20 +156,8 @@ class _Write:
             return _with_ctes(tree, queries.merged(tree, self._columns(target), labels))
 
         *frames, step = _in_place(self._describe(target.key, "changes", [tree], rows))
-        if tree.find(exp.Insert):
-            # An upsert puts a record in the place of its own earlier form.
-            is_own = [use.by is None for use in step.uses]
-            links = (
-                each._replace(kind="upsert")
-                if is_own[each.use]
-                and is_own[each.other]
-                and each.column == each.other_column
-                and target.key in (step.uses[each.use].source, step.uses[each.other].source)
-                else each
-                for each in step.links
-            )
-            step = replace(step, links=tuple(links))
-        return [*frames, step]
+        links = tuple(_as_upsert(each, step) for each in step.links) if tree.find(exp.Insert) else step.links
+        return [*frames, replace(step, links=links)]
 
     def _alter(self, tree: Node) -> list[Step]:
         if tree.args["kind"] not in ("TABLE", "VIEW") or not (target := self._target(tree)):
@@ -265,59 +225,37 @@ class _Write:
         steps, source = [], self._database.catalog.files.folder(folder)
         with suppress(OSError, ValueError, duckdb.Error):
             for statement in scratch.statements(Path(folder, "load.sql").expanduser().read_text(encoding="utf-8")):
-                key = self._database.catalog.key_for_new(_name_after(statement, 1), temporary=False)
-                steps.append(Step(key, "makes", mentions=(source,), understood=False))
+                if target := words.target_of(statement, self._database.catalog):
+                    steps.append(Step(target.key, "makes", mentions=(source,), understood=False))
         return steps
 
     def _copied(self, origin: str, destination: str) -> list[Step]:
         catalog, steps = self._database.catalog, []
-        for source in (
-            each for each in catalog.sources() if each.kind == "table" and fold(each.place[0]) == fold(origin)
-        ):
+        tables = [each for each in catalog.sources() if each.kind == "table" and fold(each.place[0]) == fold(origin)]
+        for source in tables:
             self._mentions = Mentions(self._database)
             key, query = catalog.key((destination, source.place[1]), source.scan.name), select([_STAR], source.scan)
             steps += self._describe(key, "makes", [query], partial(changed, query))
         return steps
 
     def _by_words(self) -> list[Step]:
-        """For a statement that sqlglot cannot parse: its target is the name after TABLE, INTO, TYPE or the like."""
-        words = re.findall(r"\w+", self._sql[:200].upper())
-        start = next(
-            (n for n, word in enumerate(words) if word in ("TABLE", "INTO", "UPDATE", "TYPE", "VARIABLE")), None
-        )
-        is_macro = bool({"MACRO", "FUNCTION", "VIEW", "INDEX"} & set(words[:start]))
-        if (
-            start is None
-            or is_macro
-            or not (parts := _name_after(self._sql, start + 1 + 3 * (words[start + 1 : start + 2] == ["IF"])))
-        ):
-            return []
-        catalog, is_new = self._database.catalog, words[0] in ("CREATE", "SET") and "IF" not in words[: start + 2]
-        if words[start] in ("TYPE", "VARIABLE"):
-            key = (type_key if words[start] == "TYPE" else variable_key)(parts[-1])
-        else:
-            source = None if words[0] == "CREATE" else catalog.find(parts)
-            key = source.key if source else catalog.key_for_new(parts, bool({"TEMP", "TEMPORARY"} & set(words[:start])))
+        target = words.target_of(self._sql, self._database.catalog)
+        if not target or not target.has_query:
+            return [Step(target.key, "makes", empty=True)] if target and target.is_new else []
         self._mentions.in_words(self._sql)
         self._mentions.others[UNSEEN] = None
-        if words[0] == "INSERT":
-            self._mentions.sources.pop(key, None)
-        return self._describe(key, "makes" if is_new else "adds", [], _unknown)
+        return self._describe(target.key, "makes" if target.is_new else "adds", [], _unknown)
 
 
 def _unknown() -> Node:
-    raise PrivacyError("the statement cannot be parsed.")
+    raise PrivacyError("the statement cannot be followed.")
 
 
-def _name_after(sql: str, tokens_before: int) -> list[str]:
-    try:
-        rest = tokenize(sql[:1000] if len(sql) > 100_000 and "'" not in sql[:1000] else sql)[tokens_before:]
-    except PrivacyError:
-        return []
-    parts = [token.text for token in rest[:1]]
-    while len(rest) > 2 * len(parts) > 0 and rest[2 * len(parts) - 1].token_type == TokenType.DOT:
-        parts.append(rest[2 * len(parts)].text)
-    return parts
+def _as_upsert(link: Link, step: Step) -> Link:
+    """A MERGE that inserts puts each record in the place of its own earlier form, found by a column of one name."""
+    uses = step.uses[link.use], step.uses[link.other]
+    is_own = all(each.by is None for each in uses) and step.source in (each.source for each in uses)
+    return link._replace(kind="upsert") if is_own and link.column == link.other_column else link
 
 
 def _with_ctes(statement: Node, query: Node) -> Node:
@@ -328,20 +266,18 @@ def _with_ctes(statement: Node, query: Node) -> Node:
 def _in_place(steps: list[Step]) -> list[Step]:
     """A row is changed once, however many rows it meets."""
     *frames, step = steps
-    return [*frames, replace(step, uses=tuple(use._replace(repeats=0) for use in step.uses))]
+    return [*frames, replace(step, uses=tuple(use._replace(repeats=ONCE) for use in step.uses))]
 
 
-_RULES: dict[type[Node], Callable[[_Write, Node], list[Step]]] = {
-    exp.Create: _Write._create,
-    exp.Insert: _Write._insert,
-    exp.Update: _Write._update,
-    exp.Delete: _Write._update,
-    exp.Merge: _Write._merge,
-    exp.Alter: _Write._alter,
-    exp.Drop: _Write._emptied,
-    exp.TruncateTable: _Write._emptied,
-    exp.Copy: _Write._copy,
-    exp.Set: _Write._set,
-    exp.Select: lambda *_: [],
-    exp.Union: lambda *_: [],
+_RULES: dict[type[Node], Callable[[Write, Node], list[Step]]] = {
+    exp.Create: Write._create,
+    exp.Insert: Write._insert,
+    exp.Update: Write._update,
+    exp.Delete: Write._update,
+    exp.Merge: Write._merge,
+    exp.Alter: Write._alter,
+    exp.Drop: Write._emptied,
+    exp.TruncateTable: Write._emptied,
+    exp.Copy: Write._copy,
+    exp.Set: Write._set,
 }

@@ -4,14 +4,17 @@ A step is a fact about its SQL alone. What it means for people is judged later, 
 declarations can come before it or after.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from duckprivate.policy.keys import is_file, overlap
 
+T = TypeVar("T")
+
 UNSEEN = "?"  # stands for values whose origin we cannot see, such as parameters
 PREVIEW = "privacy_preview()"
+FRAME = "columns "  # starts the digest of a step that stands for a DataFrame
 
 SAME, CLEANED = "", "~"  # the forms of a column as it is, and after a cast, a trim or a change of case
 ONCE, JOINED, UNNESTED = range(3)  # how often one row of a source can appear in the result
@@ -40,6 +43,11 @@ class Use(NamedTuple):
     repeats: int = ONCE
     leads: bool = False  # it is first in its FROM
     reader: str = ""  # the call that reads a file, without its path, or 'object' for a DataFrame
+
+    def pulled(self, columns: Columns) -> Columns:
+        """The source's columns that give these of the result, or none."""
+        givens = [each for each in self.gives if each.output in columns]
+        return tuple(sorted({name for each in givens for name in each.columns})) if len(givens) == len(columns) else ()
 
 
 class Link(NamedTuple):
@@ -88,6 +96,20 @@ class Version:
         return self.before if self.step and self.step.mode == "adds" else None
 
     @property
+    def is_empty(self) -> bool:
+        """Any rows that it has were put there unseen."""
+        return self.step is not None and self.step.empty
+
+    @property
+    def is_frame(self) -> bool:
+        return self.step is not None and self.step.digest.startswith(FRAME)
+
+    @property
+    def is_outside(self) -> bool:
+        """A file, a DataFrame, or a table that we did not see made."""
+        return self.is_frame or not (self.step or self.inputs or self.source == UNSEEN)
+
+    @property
     def parents(self) -> list["Version"]:
         return [*self.inputs.values(), *filter(None, [self.earlier])]
 
@@ -96,6 +118,16 @@ class Version:
         while version:
             yield version
             version = version.before
+
+
+def spread(found: Mapping[int, T], links: Sequence[Link], of_column: Callable[[str], T]) -> dict[int, T]:
+    """A column of each of some uses, with the columns of the other uses that links make equal to it."""
+    result = dict(found)
+    for link in (*links, *reversed(links)):
+        for (one, own), (other, theirs) in ((link[:2], link[2:4]), (link[2:4], link[:2])):
+            if result.get(one) == of_column(own):
+                result.setdefault(other, of_column(theirs))
+    return result
 
 
 def version_of(key: str, history: Mapping[str, Version]) -> Version:

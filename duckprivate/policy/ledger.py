@@ -209,7 +209,7 @@ class Ledger:
             raise self._lost("was replaced by another ledger", found_id)
         elif log.find(self._newest.number) != self._newest:
             raise self._lost("was replaced by an earlier copy of itself", found_id)
-        changes = list(read_changes(log, seen.head.number if seen.head else 0, self._folder))
+        changes = read_changes(log, seen.head.number if seen.head else 0, self._folder)
         self._seen = _Seen(stamp, found_id, log.head, seen.policy.after(changes) if changes else seen.policy)
         self._newest = log.head
 

@@ -49,7 +49,7 @@ def glance(key: str, table: Node, engine: Engine) -> str | None:
     with suppress(duckdb.Error, OSError):
         if is_file(key):
             with open(patterns_of(key)[0], "rb") as file:
-                return hashlib.sha256(file.read(_GLANCED_BYTES)).hexdigest()[:16]
+                return _sha256((os.fstat(file.fileno()).st_size, file.read(_GLANCED_BYTES)))[:16]
         start = f"SELECT * FROM {render(table)} LIMIT {_GLANCED_ROWS}"
         [(total,)] = engine.rows(f"SELECT CAST(system.main.sum(system.main.hash(_t)) AS VARCHAR) FROM ({start}) AS _t")
         return str(total)

@@ -6,11 +6,12 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Private
+from duckprivate.policy.keys import is_file
 from duckprivate.sql.database import Database
 from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.scans import declaring
-from duckprivate.sql.trees import Node, call, column, named, number, select, text
+from duckprivate.sql.trees import Node, call, case, column, named, not_null, number, select, text
 
 _ID = column("id")
 
@@ -33,26 +34,26 @@ class Unique:
             raise self.refusal
 
 
-def check_ids(relation: Relation, declaration: Private, database: Database, normalizes: bool) -> None:
-    """Stop if ids are often missing, or if one person seems to go by several. Spark cannot normalize text."""
+def cleaned(value: Node, on_spark: bool) -> Node:
+    """Text without its padding, letter case or Unicode form, and NULL if it is blank. Spark has no normal form."""
+    bare = call("trim", value) if on_spark else call("trim", call("nfc_normalize", value), text(" \t\r\n\u00a0"))
+    return call("nullif", call("lower", bare), text(""))
+
+
+def check_ids(relation: Relation, declaration: Private, database: Database, on_spark: bool) -> None:
+    """Stop if ids are often missing, or if one person seems to go by several."""
     assert declaration.unit
-    person, unit = relation.person, spelled(declaration.unit)
-    rows, is_text = relation.query([named(person.node, "id")]), person.field.type == "VARCHAR"
-    bare = call("trim", call("nfc_normalize", _ID) if normalizes else _ID, text(" \t\r\n\u00a0"))
-    cleaned = call("nullif", call("lower", bare), text("")) if is_text else _ID
-    ids = select([_ID, named(call("count", number(1)), "n")], rows, group=[_ID]) if is_text else rows
-    if is_text:
-        own = exp.Case(ifs=[exp.If(this=exp.Not(this=exp.Is(this=cleaned, expression=exp.Null())), true=column("n"))])
-        counts = [
-            call("sum", column("n")),
-            call("sum", own),
-            call("count", cleaned),
-            call("count", exp.Distinct(expressions=[cleaned])),
-        ]
+    rows, unit = relation.query([named(relation.person.node, "id")]), spelled(declaration.unit)
+    count = call("count", number(1))
+    if relation.person.field.type == "VARCHAR":
+        own, size = cleaned(_ID, on_spark), column("size")
+        rows = select([_ID, named(count, "size")], rows, group=[_ID])
+        counts = [call("sum", size), call("sum", case(not_null(own), size)), call("count", own)]
+        counts.append(call("count", exp.Distinct(expressions=[own])))
     else:
-        counts = [call("count", number(1)), call("count", _ID)]
-    [(total, with_id, *spellings)] = database.private_rows(select(counts, ids))
-    total, missing = int(total or 0), int(total or 0) - int(with_id or 0)
+        counts = [count, call("count", _ID)]
+    total, with_id, *spellings = (int(each or 0) for each in database.private_rows(select(counts, rows))[0])
+    missing = total - with_id
     if 10 * missing > total:
         raise refuse(
             f"{missing:,} of the {total:,} rows of {declaration.name} have no {unit}.",
@@ -74,5 +75,5 @@ def check_ids(relation: Relation, declaration: Private, database: Database, norm
 
 
 def _from(declaration: Private) -> str:
-    is_path = declaration.source.startswith("file:") and not declaration.name.endswith(")")
+    is_path = is_file(declaration.source) and not declaration.name.endswith(")")
     return quoted(declaration.name) if is_path else declaration.name

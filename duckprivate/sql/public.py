@@ -175,8 +175,8 @@ def refuse_if_made_from_private(item: Node, policy: Policy, draft: Public | None
     if origin := policy.owners.private_origin(keys):
         advice += "Make it from a public list of the possible values, or from the output of a release."
         raise refuse(f"{own.name} cannot be public: it was made from {origin}.", item, advice)
-    if shared := (policy.after([draft]) if draft else policy).owners.shared_source(keys, own.key):
-        source, private = shown(shared[0]), shared[1]
+    shared = (policy.after([draft]) if draft else policy).owners.shared(keys, own.key)
+    for source, private in ((shown(each.source), name) for each, name in shared if each.is_outside):
         raise refuse(
             f"{own.name} cannot be public: it was made from {source}, and so was the private {private}.",
             item,

@@ -23,10 +23,11 @@ from duckprivate.policy.keys import is_file, patterns_of
 from duckprivate.sql import limits
 from duckprivate.sql.catalog import Place
 from duckprivate.sql.database import Database
+from duckprivate.sql.depth import too_deep
 from duckprivate.sql.files import is_reader, paths_in, reader_for, refuse_options
 from duckprivate.sql.flow import people_beneath
 from duckprivate.sql.macros import expand
-from duckprivate.sql.parse import parse, too_deep
+from duckprivate.sql.parse import parse
 from duckprivate.sql.refusals import misplaced, refuse
 from duckprivate.sql.scans import Scan, declared, read
 from duckprivate.sql.signatures import is_private_call

@@ -1,11 +1,12 @@
 """Plan one SELECT that holds private functions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from sqlglot import exp
 
-from duckprivate.errors import InternalError
+from duckprivate.errors import InternalError, PrivacyError
 from duckprivate.sql.guard import Guard
 from duckprivate.sql.labels.clauses import group_keys, rows_of
 from duckprivate.sql.labels.context import Context
@@ -65,16 +66,19 @@ def plan_release(query: Node, resolver: Resolver) -> Plan:
     return Plan(groups, _draws(Block(context, relation, scope, tuple(keys), groups), calls, data), after)
 
 
-def labelled(item: Node, resolver: Resolver) -> Relation:
-    """The guarded rows of one source, each value in a field, as a release would read them."""
+def labelled(item: Node, resolver: Resolver) -> Relation | None:
+    """The guarded rows of one private source, as a release would read them. None if a release would be refused."""
     query = select([exp.Star()], item)
-    check_syntax(query)
-    context = _context(query, resolver, trusted=False)
-    relation = label(context, query, None)
-    if relation.keys is not None:
-        return replace(relation, people=())
-    relation, values = context.extend(relation, [each.value for each in relation.outputs])
-    return replace(relation, outputs=tuple(replace(each, value=value) for each, value in zip(relation.outputs, values)))
+    with suppress(PrivacyError):
+        check_syntax(query)
+        context = _context(query, resolver, trusted=False)
+        relation = label(context, query, None)
+        if relation.people and relation.keys is None:
+            relation, values = context.extend(relation, [each.value for each in relation.outputs])
+            outputs = tuple(replace(each, value=value) for each, value in zip(relation.outputs, values))
+            resolver.database.check(relation.query([relation.person.node]), item)
+            return replace(relation, outputs=outputs, sources=tuple(context.sources))
+    return None
 
 
 def _context(query: Node, resolver: Resolver, trusted: bool) -> Context:

@@ -1,45 +1,21 @@
-"""Follow the rows and columns of any query, to see which rows of its sources bear on each row of its result.
+"""Go through a query clause by clause, and tell `Values` what each clause does to the rows."""
 
-The labels prove a release private, and refuse whatever they cannot guard. This describes SQL that we do not run, before
-anyone need have said who the people are, so it takes every function and needs no types. It raises `PrivacyError` on
-what it cannot follow.
-"""
-
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
-from itertools import count
 
 from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
-from duckprivate.policy.history import CLEANED, JOINED, ONCE, SAME, UNNESTED, Columns, Given, Link, Use
+from duckprivate.policy.history import JOINED, ONCE, UNNESTED
 from duckprivate.sql import scratch
 from duckprivate.sql.dialect import written
+from duckprivate.sql.flow.values import Occurrence, Values
 from duckprivate.sql.labels.relation import Output
 from duckprivate.sql.labels.scope import Scope
-from duckprivate.sql.trees import Node, call, called, column, conjuncts, fold, holds, outermost, replace, tag
+from duckprivate.sql.trees import Node, call, called, column, conjuncts, fold, holds, replace, tag
 
 _ONE_OF = frozenset("min max first last any_value arbitrary mode arg_min arg_max min_by max_by".split())
-_VOLATILE = frozenset("random uuid uuidv4 uuidv7 gen_random_uuid nextval".split())
-_CLEANING = frozenset("lower upper lcase ucase trim ltrim rtrim nfc_normalize".split())
-_LARGEST_TERM = 200
-
-
-@dataclass
-class Occurrence:
-    """One place where a source is read. A term is an expression over the source's columns."""
-
-    item: Node
-    grain: frozenset[Node] | None = None  # the terms on which the rows that bear on one row agree; None for one row
-    grouped: bool = False
-    repeats: int = ONCE
-    leads: bool = False
-
-    def fixes(self, term: Node) -> bool:
-        """Whether the rows that bear on one row agree on this term."""
-        return self.grain is None or term in self.grain or all(column(each) in self.grain for each in columns_in(term))
 
 
 @dataclass(frozen=True)
@@ -60,93 +36,18 @@ class _Select:
     unnests: bool = False
 
 
-class Flow:
+class Flow(Values):
     """`query` has been resolved. `names` gives the columns of a source's item."""
 
     def __init__(self, query: Node, names: Callable[[Node], Sequence[str]]) -> None:
+        super().__init__()
         self._names = names
-        self._numbers = count()
-        self._terms: dict[Node, dict[int, Node]] = {}  # of each value: for each use, the term that it equals
-        self.occurrences: list[Occurrence] = []
-        self.links: list[Link] = []
         self.numberings: dict[Node, bool] = {}  # the values that number the rows, and whether by a stated order
         self._outermost = query
         rows = self._query(query, None)
         self.outputs, self.aligned, self.is_empty = rows.outputs, rows.aligned, _is_empty(query)
         for index in rows.leading:
             self.occurrences[index].leads = True
-
-    def uses(self, labels: Sequence[str]) -> list[Use]:
-        """With these names for the columns of the result."""
-        terms = [(fold(label), self.terms(each.value)) for label, each in zip(labels, self.outputs)]
-        uses = []
-        for index, each in enumerate(self.occurrences):
-            own = [(label, found[index]) for label, found in terms if index in found]
-            gives = tuple(Given(label, columns_in(term), _form(term), each.fixes(term)) for label, term in own)
-            plain = [term for term in each.grain or () if _form(term) in (SAME, CLEANED)]
-            by = None if each.grain is None else columns_in(exp.Tuple(expressions=plain))
-            grouped = each.grouped and len(plain) == len(each.grain or ())
-            uses.append(Use(tag(each.item, "source").key, gives, by, grouped, each.repeats, each.leads))
-        return uses
-
-    def terms(self, value: Node) -> dict[int, Node]:
-        """For each use whose columns alone give a value, the term that does."""
-        atoms = list(outermost(value, _is_atom))
-        known = [self._terms.get(each, {}) for each in atoms]
-        terms = {}
-        if not _is_atom(value) and atoms and not holds(value, lambda node: called(node) in _VOLATILE):
-            for index in set(known[0]).intersection(*known):
-                term = replace(value, {atom: found[index] for atom, found in zip(atoms, known)}.get)
-                if sum(1 for _ in term.walk()) <= _LARGEST_TERM:
-                    terms[index] = term
-        if called(value) == "coalesce" and len(value.expressions) == 2 and self._are_linked(*value.expressions):
-            terms |= {index: term for each in value.expressions for index, term in self.terms(each).items()}
-        return self._terms.get(value, {}) | terms
-
-    def _atom(self, terms: Mapping[int, Node] | None = None) -> Node:
-        atom = column(f"value {next(self._numbers)}")
-        atom.meta["bound"] = True
-        self._terms[atom] = dict(terms or {})
-        return atom
-
-    def _coarsen(self, uses: Iterable[int], keys: Sequence[Node], grouped: bool = False) -> None:
-        """From here on, each row rests on all the rows that have its keys."""
-        terms = [self.terms(key) for key in keys]
-        for index in uses:
-            each = self.occurrences[index]
-            kept = [found[index] for found in terms if index in found and each.fixes(found[index])]
-            each.grain = frozenset(kept)
-            each.grouped = len(kept) == len(keys) if grouped else each.grouped
-            each.repeats = ONCE if grouped and each.grouped else each.repeats
-
-    def _repeat(self, uses: Iterable[int], how: int) -> None:
-        for index in uses:
-            self.occurrences[index].repeats = max(self.occurrences[index].repeats, how)
-
-    def _fixed(self, value: Node) -> list[tuple[int, str]]:
-        """The columns that a value equals, but for cleaning, on all of their rows that bear on a row."""
-        terms = self.terms(value).items()
-        plain = [(index, term) for index, term in terms if _form(term) in (SAME, CLEANED)]
-        return [(index, columns_in(term)[0]) for index, term in plain if self.occurrences[index].fixes(term)]
-
-    def _are_linked(self, value: Node, other: Node) -> bool:
-        pairs = {(link[:2], link[2:4]) for link in self.links}
-        return any({(a, b), (b, a)} & pairs for a in self._fixed(value) for b in self._fixed(other))
-
-    def _equate(self, conditions: Iterable[Node], filtered: Iterable[int], kept: Iterable[int] | None = None) -> None:
-        """Conditions that filter the `filtered` uses. Rows of the others, or just of `kept`, stay if they meet none."""
-        own, preserved = set(filtered), None if kept is None else set(kept)
-        for condition in (each for each in conditions if isinstance(each, exp.EQ | exp.NullSafeEQ)):
-            sides = condition.this, condition.expression
-            for one, other in (sides, sides[::-1]):
-                for ours, theirs in ((a, b) for a in self._fixed(one) for b in self._fixed(other) if b[0] in own):
-                    if ours[0] not in own and (preserved is None or ours[0] in preserved):
-                        self.links.append(Link(*ours, *theirs, "outer"))
-                    elif ours[0] in own and ours[0] < theirs[0] and preserved is None:
-                        self.links.append(Link(*ours, *theirs, "inner"))
-            terms = [self.terms(each) for each in sides]
-            if preserved is None and all(each.keys() <= own for each in terms):
-                self._terms[sides[0]], self._terms[sides[1]] = terms[1] | terms[0], terms[0] | terms[1]
 
     def _query(self, query: Node, outer: Scope | None) -> _Rows:
         start, links = len(self.occurrences), len(self.links)
@@ -198,8 +99,8 @@ class Flow:
             on = distinct.args.get("on")
             self._coarsen(state.uses, [key(each) for each in _listed([on])] if on else values, grouped=True)
         outputs = tuple(Output("", label, value) for (label, _), value in zip(columns, values))
-        is_whole = len(items) == len(query.expressions) and (rows.aligned or len(columns) == len(items))
-        return _Rows(outputs, tuple(state.uses), rows.leading, is_whole and not _has_gaps(items, rows))
+        is_whole = len(items) == len(query.expressions) and (rows.aligned or not any(each.is_star for each in items))
+        return _Rows(outputs, tuple(state.uses), rows.leading, is_whole)
 
     def _shown(self, value: Node, state: _Select, query: Node) -> Node:
         """A column that just numbers the result's rows can be the person, so it is judged apart."""
@@ -233,17 +134,21 @@ class Flow:
             if isinstance(node, exp.Window):
                 return self._window(node, state)
             if _is_aggregate(node):
-                state.aggregates = True
-                function = node.this if isinstance(node, exp.Filter) else node
-                arguments = [self._bind(each, state) for each in function.iter_expressions()]
-                self._bind(node.expression if function is not node else exp.Null(), state)
-                first = arguments[0].this if arguments and isinstance(arguments[0], exp.Order) else arguments[:1]
-                first = first[0] if isinstance(first, list) and first else first
-                return self._atom(self.terms(first) if called(function) in _ONE_OF and first else None)
+                return self._aggregate(node, state)
             state.unnests |= called(node) == "unnest"
             return None
 
         return replace(expression, rule)
+
+    def _aggregate(self, node: Node, state: _Select) -> Node:
+        """One that gives one of its argument's values has that argument's terms."""
+        state.aggregates = True
+        function = node.this if isinstance(node, exp.Filter) else node
+        arguments = [self._bind(each, state) for each in function.iter_expressions()]
+        self._bind(exp.Null() if function is node else node.expression, state)
+        if called(function) not in _ONE_OF or not arguments:
+            return self._atom()
+        return self._atom(self.terms(arguments[0].this if isinstance(arguments[0], exp.Order) else arguments[0]))
 
     def _column(self, reference: Node, state: _Select) -> Node:
         scope, alias = state.scope, "" if reference.args.get("table") else fold(reference.name)
@@ -265,7 +170,7 @@ class Flow:
         ):
             self._bind(part, state)
         self._bind(node.this.expression if isinstance(node.this, exp.Filter) else exp.Null(), state)
-        self._bind(base.args.get("order") or exp.Null(), state) if base is not node else None
+        self._bind((base is not node and base.args.get("order")) or exp.Null(), state)
         partition = node.args.get("partition_by") or base.args.get("partition_by") or ()
         state.partitions.append([self._bind(each, state) for each in partition])
         return self._atom()
@@ -366,14 +271,14 @@ class Flow:
             return self._pivoted(item, self._item(item.this, outer), "")
         state = _Select(Scope((), outer), [])
         if isinstance(item, exp.Values):
-            for row in item.expressions:
-                self._bind(row, state) if row.find(exp.Query) else None
+            for row in (each for each in item.expressions if each.find(exp.Query)):
+                self._bind(row, state)
             labels = [f"col{index}" for index in range(len(_listed(item.expressions[:1])))]
             return _Rows(tuple(Output("", each, self._atom()) for each in labels), tuple(state.uses))
         if not tag(item, "generator"):
             raise _not_followed(item)
         values = [self._bind(item.this, state), *(self._atom() for _ in item.alias_column_names[1:])]
-        return _Rows(tuple(Output("", called(item.this), each) for each in values), tuple(state.uses), aligned=True)
+        return _Rows(tuple(Output("", called(item.this), each) for each in values), tuple(state.uses))
 
     def _pivoted(self, pivot: Node, rows: _Rows, table: str) -> _Rows:
         """Only the columns that pass through are known."""
@@ -394,37 +299,6 @@ class Flow:
         return altered(rows, outputs=tuple(altered(each, table=table) for each in kept), aligned=False)
 
 
-def people_beneath(view: Node, position: int, names: Callable[[Node], Sequence[str]]) -> tuple[dict[int, Node], bool]:
-    """The term that gives one column of a view, by the `id` of each source's item, and whether the view is row-wise."""
-    try:
-        flow = Flow(view, names)
-    except PrivacyError:
-        return {}, False
-    terms = flow.terms(flow.outputs[position].value) if flow.aligned and position < len(flow.outputs) else {}
-    for link in (*flow.links, *reversed(flow.links)):
-        for (one, own), (other, theirs) in ((link[:2], link[2:4]), (link[2:4], link[:2])):
-            if terms.get(one) == column(own):
-                terms.setdefault(other, column(theirs))
-    private = [each for each in flow.occurrences if not tag(each.item, "declaration")]
-    is_row_wise = len(private) == 1 and private[0].grain is None
-    return {id(flow.occurrences[index].item): term for index, term in terms.items()}, is_row_wise
-
-
-def columns_in(term: Node) -> Columns:
-    return tuple(sorted({each.name for each in term.find_all(exp.Column)}))
-
-
-def _form(term: Node) -> str:
-    if type(term) is exp.Column:
-        return SAME
-    if isinstance(term, exp.Cast) or (called(term) in _CLEANING and len(term.expressions) == 1):
-        inner = term.this if isinstance(term, exp.Cast) else term.expressions[0]
-        if _form(inner) in (SAME, CLEANED):
-            return CLEANED
-    shape = replace(term, lambda node: exp.Null() if type(node) is exp.Column else None)
-    return hashlib.sha256(repr(shape).encode()).hexdigest()[:8]
-
-
 def _using(step: Node, left: _Rows, right: _Rows) -> list[tuple[int, int]]:
     """The places, among the outputs of both sides, of the columns that USING or NATURAL makes equal."""
     ours, theirs = (
@@ -439,14 +313,6 @@ def _using(step: Node, left: _Rows, right: _Rows) -> list[tuple[int, int]]:
 
 def _listed(nodes: Iterable[Node]) -> list[Node]:
     return [part for each in nodes for part in (each.expressions if isinstance(each, exp.Tuple) else [each])]
-
-
-def _has_gaps(items: Sequence[Node], rows: _Rows) -> bool:
-    return not rows.aligned and any(each.is_star for each in items)
-
-
-def _is_atom(node: Node) -> bool:
-    return type(node) is exp.Column
 
 
 def _is_aggregate(node: Node) -> bool:

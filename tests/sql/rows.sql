@@ -274,7 +274,7 @@ CREATE TABLE notes AS SELECT 'A' AS code;
 CALL declare_private('notes', via := 'code = diagnoses.code');
 --- refused
 diagnoses.code is not unique.
-'code = diagnoses.code'
+Remove the duplicates
 
 === The parent of via must be private
 CREATE TABLE notes AS SELECT 'A' AS code;

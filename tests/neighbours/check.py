@@ -24,6 +24,10 @@ class Broken(AssertionError):
 class RefusalDiffers(Broken):
     """The release is refused on one side only, or in other words."""
 
+    def __init__(self, whole: str | None, less: str | None) -> None:
+        super().__init__(f"the refusal differs: {whole!r} and {less!r}")
+        self.is_refused_twice = bool(whole and less)
+
 
 class NotComparable(Exception):
     """The two sides differ by design. The message says how, and such cases are counted apart."""
@@ -105,8 +109,7 @@ def compare(whole: Inspection | str, less: Inspection | str, stated: tuple[State
     """Whether the person who is missing from `less` moved any score."""
     if isinstance(whole, str) or isinstance(less, str):
         if whole != less:
-            refusals = (each if isinstance(each, str) else None for each in (whole, less))
-            raise RefusalDiffers("the refusal differs: {!r} and {!r}".format(*refusals))
+            raise RefusalDiffers(*(each if isinstance(each, str) else None for each in (whole, less)))
         return False
     _same("charge", whole.charges, less.charges)
     _same("type of the result", whole.result.columns, less.result.columns)

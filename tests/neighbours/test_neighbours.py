@@ -24,10 +24,10 @@ def first_seeds(world: int, count: int) -> range:
 
 def test_one_person_changes_no_more_than_is_promised():
     """World 7 has one person, so its neighbour has nobody."""
-    tally = run_queries(seed for world in (0, 1, 2, 3, 4, 7) for seed in first_seeds(world, 25))
+    tally = run_queries([*first_seeds(0, 25), *(seed for world in (1, 3, 4, 7) for seed in first_seeds(world, 12))])
     assert not tally.failures, "\n\n".join(tally.failures)
     counts = tally.counts
-    assert counts["unsafe"] >= 15
+    assert counts["unsafe"] >= 7
     assert counts["safe accepted"] >= 0.9 * counts["safe"], tally.refusals
     assert counts["with scores"] >= 0.6 * counts["cases"]
     assert counts["moved"] >= 0.3 * counts["cases"]

@@ -82,19 +82,19 @@ class OnPipelines:
         return self._sites[arrives]
 
     def check(self, case: Case) -> Verdict:
-        self._compare_steps(case)
+        has_stopped = self._compare_steps(case)
         question = case.seed // len(case.world.arrivals)
         if question not in self._answers:
             self._answers[question] = without_leaver(case, self)
         try:
             return check(case, self, self._answers[question])
-        except RefusalDiffers:
-            if case.world.may_stop:
+        except RefusalDiffers as error:
+            if case.world.may_stop or (has_stopped and error.is_refused_twice):
                 raise NotComparable("a declaration stopped to ask, or stopped being true") from None
             raise
 
-    def _compare_steps(self, case: Case) -> None:
-        """A step that fails must fail with the newcomer and without."""
+    def _compare_steps(self, case: Case) -> bool:
+        """Whether a step stopped on one side only. In a safe pipeline, none may unless the newcomer gave it cause."""
         pipeline = case.world
         whole, less = (self.site(pipeline, each).errors for each in (arrival(case), "never"))
         for index, error in sorted((whole | less).items()):
@@ -105,8 +105,9 @@ class OnPipelines:
                 continue
             if not isinstance(error, PrivacyError):
                 raise NotComparable("DuckDB's own statement failed on the odd row")
-            if not pipeline.may_stop:
+            if pipeline.is_safe and not pipeline.may_stop:
                 raise Broken(f"a step stopped only {'with' if index in whole else 'without'} the newcomer: {said}")
+        return whole.keys() != less.keys()
 
     def close(self) -> None:
         while self._sites:

@@ -91,10 +91,11 @@ class Source:
             casts = ", ".join(f'TRY_CAST("{name}" AS {kind}) AS "{name}"' for name, kind in columns.items())
             return f"(SELECT {casts} FROM read_json({self.scan}, columns := {as_text}, {layout}))"
         how = self.spelling
+        # With quotes, this reader would skip everyone's lines after one that is never closed.
         return (
             f"read_csv({self.scan}, columns := {columns}, auto_detect := false, header := true, ignore_errors := true,"
             f" delim := '{how.delimiter}', decimal_separator := '{how.decimal}', dateformat := '{how.dates}',"
-            f" skip := {bool(how.title):d}{', hive_partitioning := true' * (self.form == 'hive csv')})"
+            f" quote := '', skip := {bool(how.title):d}{', hive_partitioning := true' * (self.form == 'hive csv')})"
         )
 
     def put(self, con, rows: list[dict], held: list[dict]) -> None:

@@ -161,6 +161,7 @@ class _Builder:
                 (self._sql if is_prompt else waiting.append)(self._declaration(self.chain[-1]))
         self.made.last = self.chain[-1]
         self.declared = [self.chain[index] for index in sorted(declared)]
+        self._note(declared == {last} and set(self.kinds) == {"view"} and "a declared view of undeclared rows")
         self._note(last not in declared and self.kinds[-1] == "table" and "an inherited person")
         if self.has_items:
             waiting.append(self._items())

@@ -8,6 +8,7 @@ The rewriting depends on types alone, never on a row.
 from sqlglot import exp
 
 from duckprivate.sql.fields import (
+    Field,
     exactly,
     field_of,
     is_integer,
@@ -18,7 +19,20 @@ from duckprivate.sql.fields import (
     with_integer_arguments,
     with_operands,
 )
-from duckprivate.sql.trees import Node, binary, call, called, case, cast, name, not_null, number
+from duckprivate.sql.trees import (
+    Node,
+    all_of,
+    binary,
+    call,
+    called,
+    case,
+    cast,
+    name,
+    not_null,
+    number,
+    replace,
+    try_cast,
+)
 from duckprivate.sql.widening import is_exact_number, widened
 
 _JOIN_TEXT = frozenset({"concat", "concat_ws", "array_to_string"})
@@ -57,13 +71,26 @@ def _adapted(original: Node, widens: bool) -> tuple[Node, bool]:
     return result, differs or result is not node
 
 
+def _in_integers(original: Node, otherwise: Node) -> Node:
+    """A product can pass 2^53, where a DOUBLE loses the digits of its remainder. Rows of whole numbers keep them."""
+    doubles = [each for each in original.walk() if field_of(each) and is_whole_double(each)]
+    integers = {each: Field(f"{each.name} whole", "BIGINT").node for each in doubles}
+    if not integers or not is_integer(type_of(replace(original, integers.get))):
+        return otherwise
+    back = {integer: try_cast(double, "BIGINT") for double, integer in integers.items()}
+    exact = replace(adapted(replace(original, integers.get)), back.get)
+    is_whole = all_of([binary(exp.NullSafeEQ, double, back[integer]) for double, integer in integers.items()])
+    return case(is_whole, try_cast(exact, "DOUBLE"), otherwise)
+
+
 def _as_on_plain_types(original: Node, node: Node, before: list[Node]) -> Node:
     function = called(node)
     if (type(node) in (exp.IntDiv, exp.Mod) or function in ("divide", "mod")) and is_whole_double(original):
         dividend, divisor = node.expressions or (node.this, node.expression)
         divisor = call("nullif", divisor, number(0))
         if type(node) is exp.Mod or function == "mod":
-            return binary(exp.Mod, dividend, divisor)
+            remainder = binary(exp.Mod, dividend, divisor)
+            return _in_integers(original, remainder) if original.find(exp.Mul) else remainder
         return call("trunc", binary(exp.Div, dividend, divisor))
     if function in _JOIN_TEXT or (isinstance(node, exp.Cast | exp.DPipe) and type_of(original) == "VARCHAR"):
         return with_operands(node, [as_text(*pair) for pair in zip(before, operands(node))])

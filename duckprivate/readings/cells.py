@@ -49,15 +49,15 @@ def value(column: Column, cell: Node, stored: str = "VARCHAR", depth: int = 0) -
         return _converted(cell, stored, column.type)
     if stored == column.type != "VARCHAR":
         return cell
-    if stored.startswith(("DATE", "TIMESTAMP")) and column.type.startswith(("DATE", "TIMESTAMP")) and "[" not in stored:
+    if _is_moment(stored) and _is_moment(column.type):
         return try_cast(cell, column.type)
     cell = as_text(cell, stored)
     if column.type == "VARCHAR":
         return cleaned(cell)
     if is_number(column.type):
         return _number(column, cell)
-    if column.type == "DATE" or re.fullmatch(r"TIMESTAMP[\w ]*", column.type):
-        return call("try", try_cast(_moment(column, cell), column.type))
+    if _is_moment(column.type):
+        return call("try", call("coalesce", usual(column, cell), try_cast(_moment(column, cell), column.type)))
     if column.type == "TIME":
         template = "coalesce(TRY_CAST(try_strptime($x, $formats) AS TIME), TRY_CAST($x AS TIME))"
         formats = listed([each.strip() for each in _CLOCKS if "%p" in each], "VARCHAR")
@@ -75,18 +75,16 @@ def trimmed(cell: Node) -> Node:
     return sql(r"regexp_replace($x, $cell, '\1\2')", x=cell, cell=f'(?s)^(?:{_PAD}+"(.*)"|{_PAD}*(.*?)){_PAD}*$')
 
 
-def cleaned(cell: Node, keep_blank: bool = False) -> Node:
+def cleaned(cell: Node) -> Node:
     """Text without padding, in NFC, and in ASCII if it is only ASCII typed at full width."""
     narrow = "CASE WHEN regexp_full_match($x, $ascii) THEN translate($x, $wide, $narrow) ELSE $x END"
     every = f"[ -~！-～{spellings.PADDING}]*"
     slow = trimmed(sql(narrow, x=cell, ascii=every, wide=spellings.WIDE, narrow=spellings.NARROW))
     return sql(
-        "CASE WHEN regexp_full_match($x, $latin) THEN $x WHEN regexp_full_match($x, $bare) THEN nfc_normalize($x) "
-        "WHEN NOT regexp_full_match($x, $blank) THEN nfc_normalize($slow) "
-        + ("WHEN $x IS NOT NULL THEN '' END" if keep_blank else "END"),
+        """CASE WHEN strlen($x) = length($x) AND $x >= '!' AND right($x, 1) >= '!' THEN $x
+                WHEN regexp_full_match($x, $bare) THEN nfc_normalize($x)
+                WHEN NOT regexp_full_match($x, $blank) THEN nfc_normalize($slow) END""",
         x=cell,
-        # No character below U+0300 changes in NFC.
-        latin="[!-~¡-˿](?:[ -˿]*[!-~¡-˿])?",
         bare=f"(?s)[^{spellings.PADDING}！-～](?:[^！-～]*[^{spellings.PADDING}！-～])?",
         blank=f"{_PAD}*",
         slow=slow,
@@ -108,24 +106,45 @@ def _converted(cell: Node, stored: str, type_name: str) -> Node:
     return sql("CASE WHEN $x = trunc($x) AND abs($x) < 9007199254740992 THEN TRY_CAST($x AS BIGINT) END", x=cell)
 
 
+def usual(column: Column, cell: Node) -> Node:
+    """The value of a text cell that is spelled in the usual way, and NULL for any other."""
+    typed = try_cast(cell, column.type)
+    if is_integer(column.type):
+        # A cast would round 19.5, and 1.23457E+15 is an id that was rounded.
+        return case(sql("strlen($x) < 11 AND $typed = TRY_CAST($x AS DOUBLE)", x=cell, typed=typed), typed)
+    if is_number(column.type):
+        if column.decimal != ".":
+            pointed = sql("replace($x, ',', '.')", x=cell) if column.decimal else cell
+            typed = try_cast(case(sql("NOT contains($x, '.')", x=cell), pointed), column.type)
+        # NaN marks a missing value.
+        return case(sql("NOT isnan($x)", x=typed), typed) if is_float(column.type) else typed
+    if _is_moment(column.type) and column.order == "ymd":
+        # A cast would take 26 for the year 26, and PM for a time zone.
+        is_iso = "strlen($x) = 10 OR (strlen($x) = 19 AND right($x, 1) < 'A')"
+        return sql(f"CASE WHEN ({is_iso}) AND $typed >= DATE '1000-01-01' THEN $typed END", x=cell, typed=typed)
+    if _is_moment(column.type) and column.order in ("dmy", "mdy"):
+        forms = [_DAYS[column.order][0].replace(" ", sign) + clock for clock in _CLOCKS[:3] for sign in "/.-"]
+        parsed = try_cast(call("try_strptime", cell, listed(forms, "VARCHAR")), column.type)
+        return sql("CASE WHEN $parsed >= DATE '1000-01-01' THEN $parsed END", parsed=parsed)
+    return typed if column.type == "BOOLEAN" else cast(exp.Null(), column.type)
+
+
+def _is_moment(type_name: str) -> bool:
+    return re.fullmatch(r"DATE|TIMESTAMP[\w ]*", type_name) is not None
+
+
 def _number(column: Column, cell: Node) -> Node:
     spelled = _respelled(column, cell)
+    forms = [spelled]
     if is_integer(column.type):
-        # A cast would round 19.5. Past eleven digits, an exponent is the sign of an id that was rounded.
-        exact = sql(r"regexp_extract($x, '^([-+]?[0-9]+)(?:\.0*)?$', 1)", x=spelled)
-        short = sql(r"regexp_extract(CAST(TRY_CAST($x AS DOUBLE) AS VARCHAR), '^(-?[0-9]{1,11})\.0$', 1)", x=spelled)
-        other = call("coalesce", try_cast(exact, column.type), try_cast(short, column.type))
-        return case(sql("regexp_full_match($x, '-?[0-9]+')", x=cell), try_cast(cell, column.type), other)
-    fast: Node = try_cast(cell, column.type)
-    if column.decimal == ",":
-        fast = case(sql("NOT contains($x, '.')", x=cell), try_cast(sql("replace($x, ',', '.')", x=cell), column.type))
-    elif not column.decimal:
-        fast = case(sql("NOT contains($x, '.')", x=cell), fast)
-    slow = case(sql("$x <> ''", x=cell), try_cast(spelled, column.type))
-    if is_float(column.type):
-        # NaN marks a missing value.
-        fast = case(sql("NOT isnan($x)", x=fast), fast)
-    return call("coalesce", fast, slow)
+        forms = [
+            sql("regexp_extract($x, '^-?[0-9]+$')", x=cell),
+            sql(r"regexp_extract($x, '^([-+]?[0-9]+)(?:\.0*)?$', 1)", x=spelled),
+            sql(r"regexp_extract(CAST(TRY_CAST($x AS DOUBLE) AS VARCHAR), '^(-?[0-9]{1,11})\.0$', 1)", x=spelled),
+        ]
+    # Outside a CASE, DuckDB would work out a repeated part for every row.
+    slow = case(sql("$x <> ''", x=cell), call("coalesce", *(try_cast(each, column.type) for each in forms)))
+    return call("coalesce", usual(column, cell), slow)
 
 
 def _respelled(column: Column, cell: Node) -> Node:

@@ -26,6 +26,7 @@ from duckprivate.sql.trees import (
     Node,
     all_of,
     call,
+    case,
     column,
     fold,
     listed,
@@ -125,7 +126,8 @@ def _rows(
     own = next((position for position, label in names.items() if label == reading.person), None)
     # A line with no person counts for nobody in any case, so a few columns are enough to leave out the blank ones.
     telling = raw[:needed] if own is None else [raw[own], *raw[: min(needed, 3)]]
-    kept = [any_of([sql("trim($x) <> ''", x=each) for each in telling])]
+    is_filled = any_of([sql("trim($x) <> ''", x=each) for each in telling])
+    kept = [sql("CASE WHEN $x >= '!' AND $x < '~' THEN true ELSE $is_filled END", x=telling[0], is_filled=is_filled)]
     if layout.has_header and needed > 1:
         # Files that were joined end to end repeat their header.
         kept.append(
@@ -145,8 +147,8 @@ def _rows(
 def _is_total(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -> Node:
     worded = {each.name for each in reading.columns if not is_number(each.type)}
     blank = [sql("trim($x) = ''", x=raw[position]) for position, label in names.items() if position and label in worded]
-    label = sql("$x >= 'G' AND list_contains($labels, $x)", labels=listed(TOTALS, "VARCHAR"), x=raw[0])
-    return all_of([label, *blank[:20]])
+    label = sql("list_contains($labels, trim($x))", labels=listed(TOTALS, "VARCHAR"), x=raw[0])
+    return case(sql("contains($x, 'otal') OR contains($x, 'OTAL')", x=raw[0]), all_of([label, *blank[:20]]))
 
 
 def _unless_null(cell: Node, reading: Reading) -> Node:

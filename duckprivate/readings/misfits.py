@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from duckprivate.readings.cells import is_missing, sql
+from duckprivate.readings.cells import is_missing, sql, usual
 from duckprivate.readings.reading import Column
 from duckprivate.readings.rows import Rows
 from duckprivate.sql.fields import is_integer, is_number
 from duckprivate.sql.trees import Node, all_of, call, cast, column, named, not_null, select
 
 LINES = ""  # stands for whole lines, where a column's name would
+_MANY_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,11 @@ def misfits(rows: Rows, columns: Sequence[Column], person: str, limit: int | Non
     """For LINES and each column that has any. `limit` looks at the first rows only."""
     line = all_of(rows.fits)
     flags = {LINES: sql("NOT coalesce($fits, false)", fits=line)}
-    for each in columns:
-        if can_misfit(each, rows.type_of(each.name)):
-            template = """CASE WHEN $line THEN
-                CASE WHEN $value IS NOT NULL THEN false WHEN $x <> '' AND NOT $missing THEN true END END"""
-            cell = rows.text(each.name)
-            flags[each.name] = sql(template, line=line, value=rows.value(each), x=cell, missing=is_missing(cell))
+    for each in _doubtful(rows, columns, limit):
+        template = """CASE WHEN $line THEN
+            CASE WHEN $value IS NOT NULL THEN false WHEN $x <> '' AND NOT $missing THEN true END END"""
+        cell = rows.text(each.name)
+        flags[each.name] = sql(template, line=line, value=rows.value(each), x=cell, missing=is_missing(cell))
     if len(flags) == 1 and not rows.fits:
         return {}
     totals = _totals(rows, _flagged(rows, list(flags.values()), [], limit), len(flags))
@@ -51,7 +51,22 @@ def misfits(rows: Rows, columns: Sequence[Column], person: str, limit: int | Non
     }
 
 
-def can_misfit(each: Column, stored: str) -> bool:
+def _doubtful(rows: Rows, columns: Sequence[Column], limit: int | None) -> list[Column]:
+    """The columns that may have a misfit. Most have only the usual spelling, which is far cheaper to test."""
+    columns = [each for each in columns if _can_misfit(each, rows.type_of(each.name))]
+    texts = [each for each in columns if rows.type_of(each.name) == "VARCHAR"]
+    if len(texts) < _MANY_COLUMNS:
+        return columns
+    unusual = [
+        sql("$x <> '' AND try($usual) IS NULL", x=rows.text(each.name), usual=usual(each, rows.text(each.name)))
+        for each in texts
+    ]
+    totals = _totals(rows, _flagged(rows, unusual, [], limit), len(texts))
+    clear = {each.name for each, (count, _) in zip(texts, totals) if not count}
+    return [each for each in columns if each.name not in clear]
+
+
+def _can_misfit(each: Column, stored: str) -> bool:
     is_safe = is_integer(stored) if each.type == "BIGINT" else each.type == "DOUBLE" and is_number(stored)
     return each.type not in ("VARCHAR", stored) and not is_safe
 

@@ -15,6 +15,7 @@ from duckprivate.sql.parse import parse
 from duckprivate.sql.trees import Node, call, case, cast, listed, name, replace, text, try_cast
 
 _PAD = f"[{spellings.PADDING}]"
+_NO_BREAK = "\xa0\u202f"
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M%p", " %I:%M:%S%p")
 _DAYS = {
     "ymd": ["%Y %m %d"],
@@ -76,16 +77,17 @@ def trimmed(cell: Node) -> Node:
 
 
 def cleaned(cell: Node) -> Node:
-    """Text without padding, in NFC, and in ASCII if it is only ASCII typed at full width."""
+    """Text in NFC, without padding or no-break spaces, and in ASCII if it is only ASCII typed at full width."""
     narrow = "CASE WHEN regexp_full_match($x, $ascii) THEN translate($x, $wide, $narrow) ELSE $x END"
     every = f"[ -~！-～{spellings.PADDING}]*"
     slow = trimmed(sql(narrow, x=cell, ascii=every, wide=spellings.WIDE, narrow=spellings.NARROW))
+    slow = call("translate", slow, text(_NO_BREAK), text(" " * len(_NO_BREAK)))
     return sql(
-        """CASE WHEN strlen($x) = length($x) AND $x >= '!' AND right($x, 1) >= '!' THEN $x
+        """CASE WHEN strlen($x) = length($x) AND $x >= '!' AND $x[-1] >= '!' THEN $x
                 WHEN regexp_full_match($x, $bare) THEN nfc_normalize($x)
                 WHEN NOT regexp_full_match($x, $blank) THEN nfc_normalize($slow) END""",
         x=cell,
-        bare=f"(?s)[^{spellings.PADDING}！-～](?:[^！-～]*[^{spellings.PADDING}！-～])?",
+        bare=f"(?s)[^{spellings.PADDING}！-～](?:[^！-～{_NO_BREAK}]*[^{spellings.PADDING}！-～])?",
         blank=f"{_PAD}*",
         slow=slow,
     )

@@ -13,7 +13,6 @@ from duckprivate.readings.spellings import CURRENCIES
 from duckprivate.readings.votes import Votes, is_quorum, poll
 from duckprivate.sql.fields import is_number
 from duckprivate.sql.refusals import spelled
-from duckprivate.sql.trees import fold
 
 _MOST_MEMBERS = 200  # past which an object's keys are data, and not names
 _SAMPLING_ERROR = 0.04
@@ -32,15 +31,15 @@ _FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
 
 
 def settled_columns(
-    rows: Rows, labels: Sequence[str], reading: Reading, keys: Sequence[str], holder: Holder
+    rows: Rows, types: Mapping[str, str | None], reading: Reading, keys: Sequence[str], holder: Holder
 ) -> tuple[list[Column], dict[str, Votes]]:
-    """`keys` name people, or join to those who do, so they must stay exact."""
+    """`types` has each column to settle, with its type if that is stated. `keys` lead to people, so they stay exact."""
     given = ("dateformat", "timestampformat")
     formats = {each: form for each in given if "%" in (form := options.stated(reading.options, each, ""))}
-    votes = poll(rows, labels, reading.person, formats)
+    votes = poll(rows, list(types), reading.person, formats)
     chooser = _Chooser(reading, holder, rows, formats, [leaf for each in votes.values() for leaf in _within(each)])
-    types, exact = options.stated_types(reading.options, list(labels)), {rows.find(key) for key in keys}
-    return [chooser.column(each, votes[each], types.get(fold(each)), each in exact) for each in labels], votes
+    exact = {rows.find(key) for key in keys}
+    return [chooser.column(each, votes[each], types[each], each in exact) for each in types], votes
 
 
 def choice_of_type(reading: Reading, label: str, type_name: str) -> list[dict[str, Any]]:
@@ -91,7 +90,7 @@ class _Chooser:
         )
 
     def _kind(self, label: str, votes: Votes, shown: str, is_key: bool) -> str:
-        kinds = ["number"] if is_key else [*self.formats, *_WORDS]
+        kinds = ["number", "object", "array"] if is_key else [*self.formats, *_WORDS]
         kind = max(kinds, key=lambda each: self._share(each, votes))
         share, error = self._share(kind, votes), _SAMPLING_ERROR * votes.is_sample
         if not is_quorum(votes.voters, votes.everyone) or share < 0.5 - error:

@@ -19,7 +19,7 @@ from duckprivate.readings.rows import Rows, any_of, remembered
 from duckprivate.readings.spellings import TOTALS
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render
-from duckprivate.sql.fields import is_number
+from duckprivate.sql.fields import is_number, is_temporal
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import (
@@ -40,13 +40,14 @@ from duckprivate.sql.trees import (
 
 Header = tuple[str, ...]
 
+_TELLING = 8
 _STRAY_QUOTE = "a quote is never closed, so it swallows the lines after it"
 
 
 def begin(reading: Reading, database: Database, keys: Sequence[str], holder: Holder) -> Reading:
     """Settle the layout."""
     source = holder.source
-    layout = find_layout(database, reading.options, keys, holder)
+    layout = find_layout(database, reading, keys, holder)
     reading = replace(reading, layout=layout)
     headers = {
         _folded(header): header for header in reversed([*layout.headers, *_headers(source, database, reading).values()])
@@ -77,7 +78,10 @@ def begin(reading: Reading, database: Database, keys: Sequence[str], holder: Hol
     elif lines.unread:
         holder.notes.append(f"lines that are not UTF-8 or are too long, and count for nobody: {lines.unread:,}")
     if lines.swallowed and (lines.quoted or not reading.private):
-        holder.ask(f"{_STRAY_QUOTE}.", "Repair it, or say that quotes are ordinary characters:", {"quote": ""})
+        if lines.quoted:
+            holder.ask(f"{_STRAY_QUOTE}.", "Repair that line. To lose the lines that it swallows:")
+        else:
+            holder.ask(f"{_STRAY_QUOTE}.", "Repair it, or say that quotes are ordinary characters:", {"quote": ""})
     _tell_reader(source, database, lines)
     return reading
 
@@ -123,11 +127,7 @@ def _rows(
     )
     raw = [column(f"c{position}") for position in range(width + 1)]
     cells = {label: _unless_null(raw[position], reading) for position, label in names.items()}
-    own = next((position for position, label in names.items() if label == reading.person), None)
-    # A line with no person counts for nobody in any case, so a few columns are enough to leave out the blank ones.
-    telling = raw[:needed] if own is None else [raw[own], *raw[: min(needed, 3)]]
-    is_filled = any_of([sql("trim($x) <> ''", x=each) for each in telling])
-    kept = [sql("CASE WHEN $x >= '!' AND $x < '~' THEN true ELSE $is_filled END", x=telling[0], is_filled=is_filled)]
+    kept = [_has_a_value(reading, names, raw)]
     if layout.has_header and needed > 1:
         # Files that were joined end to end repeat their header.
         kept.append(
@@ -142,6 +142,19 @@ def _rows(
     if layout.totals:
         fits.append(sql("NOT coalesce($total, false)", total=_is_total(reading, names, raw)))
     return Rows(source, database, scan, partitions.with_partitions(cells, reading), {}, kept, fits)
+
+
+def _has_a_value(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -> Node:
+    """False for a blank line, and for a row of units, which has no number in any column that holds numbers or dates."""
+    in_digits = {each.name for each in reading.columns if is_number(each.type) or is_temporal(each.type)}
+    # A line with no person counts for nobody in any case, so a few columns are enough to tell.
+    places = sorted(names, key=lambda at: names[at] != reading.person)[: _TELLING if reading.person else None]
+    digits = [at for at in places if names[at] in in_digits and len(names) > 1]
+    tests = [
+        sql(r"regexp_matches($x, '^\PL*\pN|\pN\pN')" if at in digits else "trim($x) <> ''", x=raw[at]) for at in places
+    ]
+    template = "CASE WHEN $x >= '0' AND $x < $end THEN true ELSE $any END"
+    return sql(template, x=raw[places[0]], end=":" if places[0] in digits else "~", any=any_of(tests))
 
 
 def _is_total(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -> Node:

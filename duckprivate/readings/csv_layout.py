@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from duckprivate.readings import csv_scans, options
 from duckprivate.readings.holder import Holder
-from duckprivate.readings.reading import Layout
+from duckprivate.readings.reading import Layout, Reading
 from duckprivate.readings.spellings import traits
 from duckprivate.sql.database import Database
 from duckprivate.sql.refusals import refuse
@@ -42,8 +42,8 @@ class _Split:
         return self.has_key, is_table, self.width > 1 and fitting > 0.5, is_split, round(fitting, 1), self.width
 
 
-def find_layout(database: Database, given: Mapping[str, str], keys: Sequence[str], holder: Holder) -> Layout:
-    source = holder.source
+def find_layout(database: Database, reading: Reading, keys: Sequence[str], holder: Holder) -> Layout:
+    source, given = holder.source, reading.options
     path, lines = next(
         (
             (each, found)
@@ -71,7 +71,8 @@ def find_layout(database: Database, given: Mapping[str, str], keys: Sequence[str
         width = len(options.stated(given, "columns", ())) or best.width
         return replace(best.layout, has_header=False, headers=(("",) * width,))
     body = best.records[place + 1 :]
-    if _is_units(body):
+    # In a private file, this could be one person's odd row, so it is left out for its cells and not for its place.
+    if not reading.private and _is_units(body):
         layout = replace(layout, units_skip=csv_scans.skip_to(source, database, path, given, layout, body[0]) or 0)
     trailing = 2 * sum(len(each) == len(first) + 1 and not each[-1] for each in body) > len(body)
     return replace(layout, headers=(first,), trailing=trailing)
@@ -167,6 +168,6 @@ def _is_units(body: Sequence[Record]) -> bool:
         return False
     first, below = body[0], [each for each in body[1:] if len(each) == len(body[0])]
     typed = [2 * sum(_is_value(each[at]) for each in below) > len(below) for at in range(len(first))]
-    is_unit = [len(cell) < 16 and not re.search("[0-9]{2}", cell) and "text" in traits(cell) for cell in first]
+    is_unit = [len(cell) < 16 and not re.search("[0-9]{2}", cell) and not _is_value(cell) for cell in first]
     fitting = (_UNIT.fullmatch(cell) or (is_typed and unit) for cell, is_typed, unit in zip(first, typed, is_unit))
     return len(first) > 1 and any(typed) and all(fitting)

@@ -20,7 +20,6 @@ from duckprivate.sql.trees import Node, column, fold, select, text
 
 LINE = "c0"
 
-_PASSED_ON = ("encoding", "compression", "comment", "max_line_size", "buffer_size")
 # With \n and no strict mode, DuckDB takes each of \n, \r\n and \r for a line's end, in any mix.
 _FIXED = {
     "auto_detect": False,
@@ -47,7 +46,7 @@ def records(paths: Node, given: Mapping[str, str], layout: Layout, width: int, *
         # In parallel, padding fails on a cell that spans lines.
         "parallel": False,
     }
-    return options.reader("read_csv", paths, options.only(given, *_PASSED_ON), **settings | ours)
+    return options.reader("read_csv", paths, options.passed_on(given), **settings | ours)
 
 
 def lines(paths: Node, given: Mapping[str, str], **ours: Any) -> Node:

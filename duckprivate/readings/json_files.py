@@ -10,14 +10,13 @@ from duckprivate.readings import options, partitions
 from duckprivate.readings.cells import member, sql
 from duckprivate.readings.holder import Holder
 from duckprivate.readings.reading import LIST, STRUCT, Column, Reading
-from duckprivate.readings.rows import Rows, any_of, fetch, remembered
+from duckprivate.readings.rows import NO_ARRAY, Rows, any_of, fetch, remembered
 from duckprivate.readings.votes import shared_keys
 from duckprivate.sql.database import Database
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, call, column, count_rows, fold, named, not_null, select, window
 
-_PASSED_ON = ("compression", "maximum_object_size")
 _LINES = "newline_delimited"
 _FIRST = 1_000
 _WHOLE = "json"  # DuckDB's name for the one column of a file whose values are not objects
@@ -51,7 +50,7 @@ def rows(source: Source, reading: Reading, database: Database, paths: Node) -> R
     scan = options.reader(
         "read_json",
         paths,
-        options.only(reading.options, *_PASSED_ON, "case_insensitive_keys"),
+        options.passed_on(reading.options),
         columns=stored,
         format=reading.json_format,
         records=True,
@@ -77,7 +76,8 @@ def _is_nested(each: Column) -> bool:
 
 
 def _values(paths: Node, reading: Reading) -> Node:
-    given, ours = options.only(reading.options, *_PASSED_ON), partitions.settings(reading)
+    given, ours = options.passed_on(reading.options), partitions.settings(reading)
+    given.pop("case_insensitive_keys", None)
     return options.reader(
         "read_json_objects",
         paths,
@@ -103,12 +103,15 @@ def _separation(source: Source, database: Database, reading: Reading) -> str:
         )
         if share:
             return _LINES
-    with suppress(PrivacyError):
+    try:
         fetch(
             source, database, select([column(_WHOLE)], _values(paths, replace(reading, json_format="array")), limit=1)
         )
-        return "array"
-    return "unstructured"
+    except PrivacyError as error:
+        if NO_ARRAY not in str(error):
+            raise
+        return "unstructured"
+    return "array"
 
 
 def _keys(source: Source, database: Database, reading: Reading, values: Node) -> tuple[Column, ...]:

@@ -23,6 +23,14 @@ _SYNONYMS = {
     "column_names": "names",
     "maximum_line_size": "max_line_size",
 }
+# What a reading applies itself, and what only steers DuckDB's guesses or its errors.
+_OURS = frozenset(
+    """delim quote escape skip header names columns types all_varchar nullstr null_padding normalize_names dateformat
+    timestampformat decimal_separator thousands format records array filename union_by_name hive_partitioning hive_types
+    hive_types_autocast auto_detect auto_type_candidates sample_size files_to_sniff maximum_sample_files maximum_depth
+    field_appearance_threshold map_inference_threshold convert_strings_to_integers allow_quoted_nulls force_not_null
+    new_line parallel strict_mode ignore_errors store_rejects file_row_number""".split()
+)
 
 
 def given(source: Source) -> dict[str, str]:
@@ -62,8 +70,9 @@ def reader(function: str, paths: Node, options: Mapping[str, str], **ours: Any) 
     return exp.Table(this=call(function, paths, *named))
 
 
-def only(options: Mapping[str, str], *labels: str) -> dict[str, str]:
-    return {label: options[label] for label in labels if label in options}
+def passed_on(options: Mapping[str, str]) -> dict[str, str]:
+    """Those that DuckDB's reader of CSV or JSON is given as they are, so that it objects to one that is misspelled."""
+    return {label: each for label, each in options.items() if label not in _OURS}
 
 
 def paths_of(source: Source) -> Node:

@@ -36,7 +36,7 @@ class Layout:
     quote: str = '"'
     escape: str = '"'
     skip: int = 0  # DuckDB's skip, to reach the header
-    units_skip: int = 0  # to reach a row of units below the header, if there is one
+    units_skip: int = 0  # to reach a row of units below a public file's header
     has_header: bool = True
     headers: tuple[tuple[str, ...], ...] = ()  # each one that the files have; blank names if there is no header
     trailing: bool = False  # lines may end in one more delimiter than the header

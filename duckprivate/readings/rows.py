@@ -22,13 +22,15 @@ from duckprivate.sql.trees import Node, fold
 
 T = TypeVar("T")
 
+NO_ARRAY = "it is not one JSON array"
+
 _TICK = 0.05  # seconds
 _MOST_FACTS = 100_000
 _facts: dict[Hashable, Any] = {}
 
 # By a phrase of DuckDB's, whose own words can quote a row.
 _CAUSES = {
-    "top-level JSON array": "it is not one JSON array",
+    "top-level JSON array": NO_ARRAY,
     "JSON": "its JSON is malformed",
     "encod": "it is not in the encoding that was given",
     "No files found": "no file has that name",
@@ -92,9 +94,8 @@ def reading_from(source: Source, database: Database) -> Iterator[Engine]:
         raise
     except duckdb.Error as error:
         if str(error).startswith(("Binder Error", "Permission Error", "IO Error: Cannot open")):
-            cause = str(error).splitlines()[0].rstrip(".")
-        else:
-            cause = next((cause for phrase, cause in _CAUSES.items() if phrase in str(error)), "it is malformed")
+            raise refuse(f"DuckDB cannot read {source.name}.", None, str(error).splitlines()[0]) from None
+        cause = next((cause for phrase, cause in _CAUSES.items() if phrase in str(error)), "it is malformed")
         advice = "To see the line at fault, which may be private, read it in an ordinary query. Then repair it."
         raise refuse(f"DuckDB cannot read {source.name}: {cause}.", None, advice) from None
 

@@ -15,8 +15,9 @@ from duckprivate.readings.sources import rows_of
 from duckprivate.readings.votes import Votes
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_number
-from duckprivate.sql.refusals import spelled
+from duckprivate.sql.refusals import refuse, spelled
 from duckprivate.sql.sources import Source
+from duckprivate.sql.trees import fold
 
 
 def settle_files(reading: Reading, database: Database, keys: Sequence[str], holder: Holder) -> Reading | None:
@@ -32,7 +33,11 @@ def settle_files(reading: Reading, database: Database, keys: Sequence[str], hold
         return None
     rows = rows_of(source, reading, database)
     labels = list(rows.cells) if reading.format != "parquet" else [rows.find(key) for key in reading.partitions]
-    reading, votes = _typed(reading, rows, labels, keys, holder)
+    stated = options.stated_types(given, labels)
+    if unknown := [label for label in stated if not rows.find(label)]:
+        advice = f"Its columns are: {', '.join(map(spelled, rows.cells))}."
+        raise refuse(f"{source.name} has no column called {spelled(unknown[0])} to give a type to.", None, advice)
+    reading, votes = _typed(reading, rows, {each: stated.get(fold(each)) for each in labels}, keys, holder)
     if reading.format == "csv":
         reading = replace(reading, layout=replace(reading.layout, totals=_may_have_totals(reading, votes)))
     if reading.format == "json":
@@ -59,7 +64,8 @@ def settle_table(
     elif not labels:
         return None
     rows = tables.rows(source, reading, database, labels)
-    reading, votes = _typed(reading, rows, labels, keys, holder)
+    stated = tables.stated_at_load(stored, loaded_from)
+    reading, votes = _typed(reading, rows, {each: stated.get(fold(each)) for each in labels}, keys, holder)
     columns = tuple(
         tables.as_stored(each, rows.type_of(each.name), votes[each.name], reading) for each in reading.columns
     )
@@ -67,10 +73,10 @@ def settle_table(
 
 
 def _typed(
-    reading: Reading, rows: Rows, labels: Sequence[str], keys: Sequence[str], holder: Holder
+    reading: Reading, rows: Rows, types: Mapping[str, str | None], keys: Sequence[str], holder: Holder
 ) -> tuple[Reading, dict[str, Votes]]:
     reading = replace(reading, person=rows.find(reading.person) if reading.person else "")
-    columns, votes = settled_columns(rows, labels, reading, keys, holder) if labels else ([], {})
+    columns, votes = settled_columns(rows, types, reading, keys, holder) if types else ([], {})
     return replace(reading, columns=tuple(columns)), votes
 
 

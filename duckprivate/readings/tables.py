@@ -6,20 +6,20 @@ One odd cell can make such a column text, or DOUBLE. So its type is settled afre
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from duckprivate.readings import partitions
+from duckprivate.readings import options, partitions
 from duckprivate.readings.cells import sql
 from duckprivate.readings.holder import no_longer_true
 from duckprivate.readings.reading import Column, Reading
 from duckprivate.readings.rows import Rows, any_of, fetch
 from duckprivate.readings.votes import Votes
 from duckprivate.sql.database import Database
-from duckprivate.sql.fields import decimal_digits, is_float, is_integer, is_number, is_temporal
+from duckprivate.sql.fields import decimal_digits, is_integer, is_number, is_temporal
 from duckprivate.sql.sources import Source, collations, without_enums
 from duckprivate.sql.trees import Node, call, column, fold, number, select, try_cast
 
 # All that DuckDB's readers ever guess. A column of another type was given it by the user.
 _GUESSABLE = frozenset(
-    {"VARCHAR", "BIGINT", "HUGEINT", "UBIGINT", "DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "JSON"}
+    {"VARCHAR", "BIGINT", "HUGEINT", "UBIGINT", "BIGNUM", "DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "JSON"}
 )
 _SAMPLE = "pandas_analyze_sample"
 _EVERY_ROW = 10**15
@@ -53,20 +53,34 @@ def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Seque
             return False
         if _is_nested(kind):
             return _is_pandas(source) or any(each.format == "json" for each in text_files)
-        if is_frame and (is_integer(kind) or is_float(kind) or kind.startswith(("TIMESTAMP_", "ENUM", '"NULL"'))):
+        if is_frame and (is_integer(kind) or kind.startswith(("TIMESTAMP_", "ENUM", '"NULL"'))):
             return True
         return kind in _GUESSABLE or (_is_pandas(source) and decimal_digits(kind) is not None)
 
     return [label for label, kind in stored.items() if is_guessed(label, kind)]
 
 
+def stated_at_load(stored: Mapping[str, str], loaded_from: Sequence[Source]) -> dict[str, str]:
+    """The types that the user gave the reader, and that the table still has. By folded name."""
+    kept = {(fold(label), kind) for label, kind in stored.items()}
+    given = (options.given(each) for each in loaded_from if each.kind == "file")
+    return {
+        label: kind
+        for each in given
+        for label, kind in options.stated_types(each, list(stored)).items()
+        if (label, kind) in kept
+    }
+
+
 def as_stored(each: Column, stored: str, votes: Votes, reading: Reading) -> Column:
     """Where a column's stored type says more than its values, which may all be missing."""
-    if each.type != "VARCHAR" or without_enums(stored) in ("VARCHAR", "JSON", '"NULL"'):
+    if each.type != "VARCHAR" or votes.holders["too long"] or without_enums(stored) in ("VARCHAR", "JSON", '"NULL"'):
         return each
     if reading.format == "table" and votes.voters < 2 <= votes.everyone:
         # DuckDB loads an empty column as text, so one person's cell must not make it anything else.
         return each
+    if each.name == reading.person and is_integer(stored):
+        return replace(each, type="BIGINT")
     return replace(each, type="DOUBLE" if is_number(stored) else "TIMESTAMP" if "TIMESTAMP" in stored else stored)
 
 

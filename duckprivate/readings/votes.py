@@ -86,7 +86,7 @@ def _sample(rows: Rows, labels: Sequence[str], person: str, where: list[Node]) -
 
 
 def _count(cells: list[Cell], is_json: bool, everyone: int, is_sample: bool, formats: Mapping[str, str]) -> Votes:
-    def tally(values: list[Cell], depth: int) -> Votes:
+    def tally(values: list[Cell], depth: int, everyone: int) -> Votes:
         votes = Votes(everyone, is_sample)
         parsed = _parsed({each for _, each in values if isinstance(each, str)}, formats)
         ballots: dict[Any, list[frozenset[str]]] = defaultdict(list)
@@ -103,13 +103,16 @@ def _count(cells: list[Cell], is_json: bool, everyone: int, is_sample: bool, for
                 votes.holders[kind] += people
         if depth < _DEEPEST and votes.holders["array"]:
             items = [(who, item) for who, each in values if isinstance(each, list) for item in each]
-            votes.items = tally(items, depth + 1)
+            if everyone == 1:
+                # The file is one document, so its people are the items of a list.
+                items = list(enumerate(item for _, item in items))
+            votes.items = tally(items, depth + 1, len(items) if everyone == 1 else everyone)
         if depth < _DEEPEST and votes.holders["object"]:
-            votes.members = {key: tally(held, depth + 1) for key, held in _members(values, everyone).items()}
+            votes.members = {key: tally(held, depth + 1, everyone) for key, held in _members(values, everyone).items()}
         return votes
 
     filled = [(who, _decoded(each) if is_json else each) for who, each in cells if each is not None]
-    return tally(filled, 0)
+    return tally(filled, 0, everyone)
 
 
 def _decoded(document: str) -> Any:

@@ -73,6 +73,7 @@ ORDINARY = {
     "title": lambda text: f"Report{empty_row(text)}\n{empty_row(text)}\n{text}",
     "export details": lambda text: f"Exported today\n\nBy:,me\n\n{text}".replace("\n", "\r\n"),
     "row of units": lambda text: text.replace("\n", f"\n{empty_row(text)}EUR\n", 1),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
     "padded": lambda text: re.sub(r"[^,\n]+", "  \\g<0>\t\xa0", text),
     "typed at full width": lambda text: text.replace("Oslo", "Ｏslo").replace(".5\n", ".５\n").replace("-7", "−7"),
@@ -220,6 +221,20 @@ def test_the_readers_options_hold_however_a_release_names_the_file(con, options,
     save("v.csv", lines)
     declare(con, f"read_csv('v.csv', {options})")
     assert count(con, condition, "'./v.csv'") == 1
+
+
+@pytest.mark.parametrize("options", ["delimm := ';'", "types := {'delimm': 'INT'}"])
+def test_a_misspelled_option_is_not_ignored(con, options):
+    save("v.csv", VISITS)
+    assert "delimm" in refusal(declare, con, f"read_csv('v.csv', {options})")
+
+
+def test_a_row_of_units_is_no_person(con):
+    save("v.csv", ["town,area,paid", ",m2,-", *["Bern,1,2"] * 20])
+    declare(con, how="one_row_per_person := true")
+    assert count(con) == 20
+    save("v.csv", ["town,area,paid", *["Bern,1,2"] * 20])
+    assert count(con) == 20
 
 
 def test_files_are_matched_by_their_headers(con):

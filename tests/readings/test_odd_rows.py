@@ -96,6 +96,14 @@ def test_an_odd_json_record(con, odd, write):
     assert "secret" in refusal(count, con, "secret = 1", "'v.json'")
 
 
+def test_a_view_can_find_the_people_inside_one_json_document(con):
+    save("v.json", json.dumps({"data": [*RECORDS, ODD_RECORDS["odd values"]]}))
+    columns = "d.person, d.amount, d.smoker, d.day, d.page"
+    con.execute(f"CREATE VIEW v AS SELECT {columns} FROM (SELECT unnest(data) AS d FROM 'v.json')")
+    declare(con, "v")
+    assert answer(con, "v") == ANSWER
+
+
 def test_a_malformed_json_line_counts_for_nobody(con):
     save("v.json", ['{"person": 99, "page": "sh', *map(json.dumps, RECORDS)])
     assert "count for nobody: 1" in declare(con, "v.json", "one_row_per_person := true")

@@ -13,7 +13,9 @@ from tests.readings.test_odd_rows import ANSWER, HEADER, LINES, ODD_RECORDS, REC
 
 
 @pytest.mark.parametrize(
-    "odd", ["", "19.5,99.5,No,1/3/2026,x", "n/a,zed,Unsure,soon,x"], ids=["none", "fractions", "words"]
+    "odd",
+    ["", "19.5,99.5,No,1/3/2026,x", "n/a,zed,Unsure,soon,x", f"{10**40},99,No,1/3/2026,x"],
+    ids=["none", "fractions", "words", "huge"],
 )
 def test_a_table_loaded_from_csv(con, odd):
     save("v.csv", [HEADER, *LINES, odd])
@@ -30,6 +32,19 @@ def test_a_table_loaded_from_json(con, odd):
     declare(con, "d")
     assert answer(con, "d") == ANSWER
     assert repr(total(con, "cart.items[2].n", source="d")) == "30.0"
+
+
+def test_a_type_that_was_stated_at_the_load_holds(con):
+    save("v.csv", [HEADER, *LINES])
+    con.execute("CREATE TABLE d AS FROM read_csv('v.csv', types := {'amount': 'VARCHAR'})")
+    declare(con, "d")
+    assert count(con, "amount > '3'", "d") == 0
+
+
+def test_a_float_column_keeps_its_precision(con):
+    con.register("frame", pandas.DataFrame({"rate": pandas.array([0.1] * 20, dtype="float32")}))
+    declare(con, "frame", "one_row_per_person := true")
+    assert count(con, "rate = 0.1", "frame") == 20
 
 
 def test_a_table_that_is_loaded_again_keeps_its_types(con):

@@ -115,6 +115,8 @@ def test_a_fraction_is_not_rounded_away(tmp_path):
     [
         (["a", "b"], [3, 2]),
         (["A", "a", "b"], [1, 2, 2]),
+        (["a.", "b"], [3, 2]),
+        (["a", "a."], [2, 0]),
         ([" e\N{COMBINING ACUTE ACCENT} "], [1]),
     ],
 )

@@ -210,7 +210,8 @@ def auction(seed: int) -> tuple[str, str]:
         CREATE OR REPLACE TABLE bids AS FROM (VALUES {bids}) t(pid, bid, valid);
         CREATE OR REPLACE TABLE prices AS FROM (VALUES {", ".join(prices)}) t(price, id, margin);
         CALL declare_public('prices');
-        CALL declare_private('bids', {"one_row_per_person := true" if is_row else "privacy_unit := 'pid'"}, anyway := true);"""
+        CALL declare_private('bids', {"one_row_per_person := true" if is_row else "privacy_unit := 'pid'"},
+            anyway := true);"""
     reaches = pick(["bid {} price", "price {} bid", "bid {} price", "-bid {} price"]).format(
         pick([">=", ">", "<=", "<"])
     )

@@ -1,4 +1,4 @@
-"""Match the text of a private file with public text in any letter case.
+"""Match the text of a private file with public text in any letter case, and with or without a full stop at its end.
 
 Both sides of the equality are folded. Where two public values fold to the same text, such as the grades 'a' and 'A',
 their case means something, so text that folds to it is compared as it is. Only public values decide that.
@@ -91,11 +91,12 @@ def _is_tidy(value: Node) -> bool:
 
 
 def _tidy(value: Node) -> Node:
-    return call("nfc_normalize", call("trim", value))
+    return call("nfc_normalize", call("trim", call("replace", value, text("\N{NO-BREAK SPACE}"), text(" "))))
 
 
 def _lowered(value: Node, one_way: bool) -> Node:
-    value = call("lower", value if _is_tidy(value) else _tidy(value))
+    value = value if _is_tidy(value) else _tidy(value)
+    value = call("lower", case(call("suffix", value, text(".")), call("rtrim", value, text(".")), value))
     for letter, spelled in _ONE_WAY.items() if one_way else ():
         value = call("replace", value, text(letter), text(spelled))
     return value

@@ -66,7 +66,7 @@ def _meant(constant: str, values: Sequence[str]) -> str | None:
 
 
 def _in_any_case(value: str) -> str:
-    return unicodedata.normalize("NFC", value.strip()).upper().casefold()
+    return unicodedata.normalize("NFC", value.replace("\N{NO-BREAK SPACE}", " ").strip().rstrip(".")).upper().casefold()
 
 
 @lru_cache(maxsize=_MOST_VALUES)

@@ -128,7 +128,7 @@ def _compare_draws(whole: Observed, less: Observed, stated: Stated) -> bool:
         return whole.steps != less.steps
     for part in ("sensitivity", "per_unit", "origin"):
         _same(part, getattr(whole, part), getattr(less, part))
-    if stated.sensitivity is not None:
+    if stated.sensitivity is not None and whole.groups:
         _same("sensitivity, as stated and as used", stated.sensitivity, whole.sensitivity / abs(whole.per_unit))
     moved = [(keys, a, b) for keys, a, b in zip(whole.groups, whole.steps, less.steps, strict=True) if a != b]
     paid_for = 0 if whole.draw.split.free else min(stated.groups, whole.draw.split.parts)

@@ -158,7 +158,7 @@ def require_unchanged(source: Source, declaration: Public, database: Database) -
         since = "released" if declaration.released else "declared public"
         raise refuse(
             f"{source.name} has changed since it was {since}.",
-            source.scan if source.kind == "file" else None,
+            exp.Table(this=exp.to_identifier(declaration.name)),
             "A change could come from private data. If it is still public, say so again:",
             f"CALL declare_public({quoted(declaration.name)});",
         )

@@ -1,4 +1,4 @@
-"""A folder with a database and its files. `version_1.privacy` is the ledger that commit ed335b6 wrote for it.
+"""A folder with a database and its files. `version_1.sqlite` is the ledger that commit ed335b6 wrote for it.
 
 That commit ran `write_files`, `TABLES` and then `SESSION`, in /srv/clinic. Never write the ledger again.
 """

@@ -19,7 +19,7 @@ from duckprivate.home import Home
 from duckprivate.lineage import noting_write
 from duckprivate.sql.depth import room_to_nest
 from duckprivate.sql.function_names import functions_called, naming_ours
-from duckprivate.sql.refusals import misplaced, quoted, rejected
+from duckprivate.sql.refusals import misplaced, quoted, rejected, spelled
 from duckprivate.sql.statement import STORES_A_QUERY, leading_word
 from duckprivate.udfs import install, is_mentioned, refusals
 
@@ -29,7 +29,7 @@ _BEGINS_OR_ROLLS_BACK = re.compile(r"(?:begin|start|rollback|abort)\s*(?:$|[;/-]
 # Whether a transaction is open after a statement that starts with this word.
 _OPENS = {"BEGIN": True, "START": True, "COMMIT": False, "END": False, "ROLLBACK": False, "ABORT": False}
 # DuckDB's methods that give back the connection, for chaining.
-_CHAINED = frozenset("append checkpoint create_function remove_function unregister".split())
+_CHAINED = frozenset("checkpoint create_function remove_function unregister".split())
 _CALL = compile("__duckprivate_call()", "<duckprivate>", "eval")
 
 
@@ -109,6 +109,12 @@ class Connection:
         self._engine().register(view_name, python_object)
         return self
 
+    def append(self, table_name: str, *arguments: Any, **options: Any) -> Self:
+        """Its rows come from outside, as parameters do."""
+        with noting_write(f"INSERT INTO {spelled(table_name)} VALUES (?)", None, self._engine(), self._home):
+            self._plain.append(table_name, *arguments, **options)
+        return self
+
     def in_transaction(self) -> bool:
         return self._home.database(self._engine()).in_transaction()
 
@@ -138,7 +144,7 @@ class Connection:
 
     def execute(self, query: Any, parameters: Any = None) -> Self:
         caller = sys._getframe(1)
-        if not _concerns_us(text := _text(query)):
+        if not self._concerns_us(text := _text(query)):
             _as_caller(caller, self._plain.execute, query, parameters)
             return self
         result = self._run(
@@ -166,7 +172,7 @@ class Connection:
         def pass_on(sql: Any) -> Any:
             return _as_caller(caller, self._plain.sql, sql, alias=alias, params=params)
 
-        if not _concerns_us(text := _text(query)):
+        if not self._concerns_us(text := _text(query)):
             return pass_on(query)  # type: ignore[no-any-return]
         relation: duckdb.DuckDBPyRelation = self._run(text, params, caller, pass_on, keeps_result=True)
         return relation.set_alias(alias) if alias and relation is not None else relation
@@ -178,6 +184,9 @@ class Connection:
         copy = f"COPY ({query}\n) TO {quoted(path)}"
         with room_to_nest(), noting_write(copy, parameters, self._engine(), self._home):
             pass
+
+    def _concerns_us(self, script: str) -> bool:
+        return may_concern_us(script, self._home.journal.noted) or bool(_BEGINS_OR_ROLLS_BACK.search(script.lower()))
 
     def _engine(self, variables: Mapping[str, object] | None = None, keeps_result: bool = True) -> PythonEngine:
         return PythonEngine(self._plain, variables, self._streams, keeps_result)
@@ -236,10 +245,6 @@ class Connection:
 
     def _complete(self, caller: FrameType, statement: str) -> Any:
         return _as_caller(caller, self._plain.execute, statement).complete()
-
-
-def _concerns_us(script: str) -> bool:
-    return may_concern_us(script) or _BEGINS_OR_ROLLS_BACK.search(script.lower()) is not None
 
 
 def _text(query: Any) -> str:

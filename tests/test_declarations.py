@@ -15,8 +15,9 @@ from duckprivate.sql import fingerprints
 from duckprivate.sql.catalog import Catalog
 from tests.sql.runner import refusal, shown_sql
 
-ROWS = """SELECT i AS person, if(i = 0, 'rare', ['flu', 'cold'][1 + i % 2]) AS code, if(i = 1, 7, 2025 + i // 100) AS year,
-    DATE '2026-01-01' + (i > 0)::INT AS day, [if(i = 2, 'x', 'y')] AS tags, if(i = 3, NULL, 'a') AS mark FROM range(200) t(i)"""
+ROWS = """SELECT i AS person, if(i = 0, 'rare', ['flu', 'cold'][1 + i % 2]) AS code,
+    if(i = 1, 7, 2025 + i // 100) AS year, DATE '2026-01-01' + (i > 0)::INT AS day,
+    [if(i = 2, 'x', 'y')] AS tags, if(i = 3, NULL, 'a') AS mark FROM range(200) t(i)"""
 PRIVATE = "CALL declare_private('d', privacy_unit := 'person')"
 LOAD = f"CREATE TABLE d AS FROM 'raw.parquet'; {PRIVATE};"
 CODES = "CREATE TABLE codes AS SELECT DISTINCT code FROM"
@@ -53,7 +54,8 @@ def con():
 @pytest.mark.parametrize(
     "script",
     [
-        f"CREATE TABLE a AS FROM 'raw.parquet'; CREATE TABLE b AS FROM a; CREATE TABLE d AS FROM b; {CODES} a WHERE year > 9",
+        f"""CREATE TABLE a AS FROM 'raw.parquet'; CREATE TABLE b AS FROM a; CREATE TABLE d AS FROM b;
+            {CODES} a WHERE year > 9""",
         f"CREATE TABLE a AS {ROWS}; CREATE TABLE d AS FROM a; {CODES} a; DROP TABLE a",
         f"CREATE TABLE d AS FROM 'raw.parquet' JOIN (SELECT 'flu' AS code) USING (code); {CODES} './raw.parquet'",
         f"CREATE VIEW d AS FROM 'raw.parquet'; {CODES} read_parquet('r' || 'aw.parquet')",
@@ -86,7 +88,7 @@ def test_a_shared_source_must_be_declared_public_first(con):
     "script",
     [
         "CREATE TABLE codes AS SELECT unnest(['flu', 'cold', 'rare']) AS code",
-        "CREATE TABLE codes(code VARCHAR); INSERT INTO codes VALUES ('flu'), ('cold'); INSERT INTO codes VALUES ('rare')",
+        "CREATE TABLE codes(code VARCHAR); INSERT INTO codes VALUES ('flu'), ('cold'), ('rare')",
         "COPY (SELECT unnest(['flu', 'cold', 'rare']) AS code) TO 'c.csv'; CREATE TABLE codes AS FROM 'c.csv'",
         """CREATE TABLE codes(code VARCHAR); INSERT INTO codes SELECT unnest(PRIVATE_TOP_K(count(*), 3, 1, 1))
             FROM (VALUES ('flu'), ('cold'), ('rare')) c(code) JOIN d USING (code) GROUP BY c.code""",
@@ -139,7 +141,9 @@ def test_a_list_that_was_cut_from_the_private_rows(con, values, public_first):
         lambda con, seen: con.executemany("INSERT INTO codes VALUES (?)", seen.fetchall()),
         lambda con, seen: con.execute("INSERT INTO codes VALUES ('flu')").append("codes", seen.df()),
         lambda con, seen: seen.insert_into("codes"),
-        lambda con, seen: con.execute("CREATE OR REPLACE TABLE codes AS SELECT unnest(?) AS code", [["flu", "cold", "rare"]]),
+        lambda con, seen: con.execute(
+            "CREATE OR REPLACE TABLE codes AS SELECT unnest(?) AS code", [["flu", "cold", "rare"]]
+        ),
         lambda con, seen: con.execute("CREATE OR REPLACE TABLE codes AS SELECT 'flu' AS code")._plain.execute(
             "CREATE OR REPLACE TABLE codes AS SELECT DISTINCT code FROM d"
         ),
@@ -185,8 +189,9 @@ def test_ids_that_are_often_missing(con, missing):
 
 @pytest.mark.parametrize("parent", ["TABLE orders", "VIEW orders"])
 def test_a_via_key_is_checked_by_each_release(con, parent):
-    con.execute(f"""CREATE TABLE o AS SELECT i AS id, i AS person FROM range(9) t(i); CREATE TABLE items AS SELECT 7 AS id;
-        CREATE {parent} AS FROM o; CALL declare_private('orders', privacy_unit := 'person');
+    con.execute(f"""CREATE TABLE o AS SELECT i AS id, i AS person FROM range(9) t(i);
+        CREATE TABLE items AS SELECT 7 AS id; CREATE {parent} AS FROM o;
+        CALL declare_private('orders', privacy_unit := 'person');
         CALL declare_private('items', via := 'id = orders.id')""")
     assert count(con, "items") == 1
     con.begin().execute(f"INSERT INTO {'o' if 'VIEW' in parent else 'orders'} VALUES (7, 99)")
@@ -198,7 +203,8 @@ def test_a_via_key_is_checked_by_each_release(con, parent):
 @pytest.mark.parametrize(("constraint", "checks"), [("PRIMARY KEY (id)", 0), ("UNIQUE (id, person)", 1)])
 def test_only_a_constraint_on_the_key_alone_vouches_for_it(con, monkeypatch, constraint, checks):
     con.execute(f"""CREATE TABLE orders(id INT, person INT, {constraint}); CREATE TABLE items AS SELECT 7 AS id;
-        CALL declare_private('orders', privacy_unit := 'person'); CALL declare_private('items', via := 'id = orders.id')""")
+        CALL declare_private('orders', privacy_unit := 'person');
+        CALL declare_private('items', via := 'id = orders.id')""")
     seen = []
     monkeypatch.setattr("duckprivate.sql.people_checks.Unique.require", lambda *arguments: seen.append(arguments))
     assert (count(con, "items"), len(seen)) == (0, checks)
@@ -275,7 +281,9 @@ def test_a_public_file_that_changes_during_a_release(con, monkeypatch):
 
 
 def test_a_fingerprint_outlasts_a_change_in_duckdbs_hash(con, monkeypatch):
-    con.execute(f"{LOAD} CREATE TABLE codes AS SELECT 'flu' AS code, now() AS made; {PUBLIC}; SET TimeZone = 'Asia/Tokyo'")
+    con.execute(
+        f"{LOAD} CREATE TABLE codes AS SELECT 'flu' AS code, now() AS made; {PUBLIC}; SET TimeZone = 'Asia/Tokyo'"
+    )
     quick = fingerprints._quick
     monkeypatch.setattr(fingerprints, "_quick", lambda values: fingerprints.call("hash", quick(values)))
     assert con.execute(TOP.format("codes")).fetchall() == [("flu",)]
@@ -310,7 +318,9 @@ class Listing:
 
 @pytest.mark.parametrize("path", ["dbname=x user=u password={} host=h", "postgresql://u:{}@h/x"])
 def test_a_servers_table_has_no_row_ids_and_its_password_is_not_kept(path):
-    first, second = (Catalog(Listing(path.format(each)), "memory", []).find(["pg", "public", "t"]) for each in ("one", "two"))
+    first, second = (
+        Catalog(Listing(path.format(each)), "memory", []).find(["pg", "public", "t"]) for each in ("one", "two")
+    )
     assert first.key == second.key
     assert "dbname" not in first.key and "one" not in first.key
     assert first.foreign and not first.native
@@ -318,7 +328,8 @@ def test_a_servers_table_has_no_row_ids_and_its_password_is_not_kept(path):
 
 # Budgets
 
-SPEND = "CALL declare_private('{0}', privacy_unit := 'person'); CALL set_privacy_budget(1); SELECT PRIVATE_COUNT(1) FROM {0}"
+SPEND = """CALL declare_private('{0}', privacy_unit := 'person'); CALL set_privacy_budget(1);
+    SELECT PRIVATE_COUNT(1) FROM {0}"""
 
 
 @pytest.mark.parametrize(
@@ -334,8 +345,8 @@ SPEND = "CALL declare_private('{0}', privacy_unit := 'person'); CALL set_privacy
 )
 def test_rows_that_were_loaded_into_memory_need_a_ledger_that_lasts(script):
     elsewhere("CREATE TABLE d AS FROM 'raw.parquet'; EXPORT DATABASE 'dump'", "z.duckdb")
-    with pytest.raises(PrivacyError, match="outlives this in-memory database"):
-        duckprivate.connect().execute(f"{script}; {SPEND.format('d')}")
+    with pytest.raises(PrivacyError, match="outlives this in-memory database"), duckprivate.connect() as con:
+        con.execute(f"{script}; {SPEND.format('d')}")
     assert duckprivate.connect(ledger="kept").execute(f"{script}; {SPEND.format('d')}").fetchall()
 
 
@@ -349,7 +360,9 @@ def test_a_public_file_needs_no_ledger():
 def test_a_database_with_a_ledger_is_not_spent_from_another(ledger):
     with duckprivate.connect("clinic.duckdb", ledger=ledger) as own:
         own.execute(f"{LOAD} {CODES} d; CREATE TABLE list AS SELECT 'flu' AS code; {SPEND.format('d')}")
-    con = duckprivate.connect("scratch.duckdb").execute("ATTACH 'clinic.duckdb' (READ_ONLY); CREATE TABLE d AS FROM clinic.d")
+    con = duckprivate.connect("scratch.duckdb").execute(
+        "ATTACH 'clinic.duckdb' (READ_ONLY); CREATE TABLE d AS FROM clinic.d"
+    )
     for source in ("clinic.d", "d"):
         assert "a ledger of its own" in refusal(con, SPEND.format(source))
     assert "cannot be public" in refusal(con, "CALL declare_public('clinic.codes', anyway := true)")
@@ -364,7 +377,8 @@ def test_declarations_and_lineage_move_with_their_folder(monkeypatch):
     Path("c.csv").write_text("code\nflu\n")
     duckprivate.connect("site.duckdb").execute(f"""
         {LAKE}; {CODES} 'raw.parquet'; ATTACH 'z.duckdb'; CREATE TABLE items AS SELECT 5 AS id;
-        CALL set_privacy_budget('inf'); CALL declare_public('c.csv'); CALL declare_private('z.t', privacy_unit := 'person');
+        CALL set_privacy_budget('inf'); CALL declare_public('c.csv');
+        CALL declare_private('z.t', privacy_unit := 'person');
         CALL declare_private('raw.parquet', privacy_unit := 'person'); CALL declare_domain('raw.parquet.code', ['flu']);
         CALL declare_private('items', via := 'id = raw.parquet.person')""").close()
     monkeypatch.chdir("..")
@@ -374,3 +388,14 @@ def test_declarations_and_lineage_move_with_their_folder(monkeypatch):
     assert [count(con, each) for each in sources] == [9, 1, 99]
     assert con.execute("SELECT PRIVATE_MODE(code, 1) FROM 'moved/raw.parquet'").fetchall() == [("flu",)]
     assert "cannot be public" in refusal(con, OVERRULED)
+
+
+def test_a_view_over_a_file_is_never_bound_by_a_fresh_guess(con):
+    Path("v.csv").write_text("".join(["who,paid\n", *(f"{i},{i % 50}\n" for i in range(100))]))
+    con.execute(
+        """CREATE VIEW d AS SELECT who AS person, sum(paid) AS paid FROM 'v.csv' WHERE paid >= 25 GROUP BY who"""
+    )
+    con.execute(PRIVATE)
+    with open("v.csv", "a") as file:
+        file.write("100,n/a\n" + "100,a;b\tc,d\n" * 5)
+    assert count(con, "d") == 50

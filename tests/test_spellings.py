@@ -134,3 +134,10 @@ def test_a_macro_with_defaults(con, use):
 def test_a_table_macro_with_defaults(con):
     con.execute("CREATE MACRO cases(wanted := 'flu') AS TABLE FROM diagnoses WHERE code = wanted")
     assert con.execute("SELECT PRIVATE_COUNT(100) FROM cases()").fetchall() == [(20,)]
+
+
+def test_a_prefix_operator_binds_as_in_duckdb():
+    con = duckprivate.connect().execute("""CREATE TABLE d AS FROM range(9) t(n); CALL set_privacy_budget('inf');
+        CALL declare_private('d', one_row_per_person := true)""")
+    plain = con.execute("SELECT sum(~n + 1) FROM d").fetchall()
+    assert con.execute("SELECT PRIVATE_SUM(~n + 1, 1e9, 99) FROM d").fetchall() == plain == [(-54,)]

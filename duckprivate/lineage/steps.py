@@ -9,7 +9,7 @@ from sqlglot import exp
 from duckprivate.errors import PrivacyError
 from duckprivate.lineage.mentions import Mentions, files_read
 from duckprivate.policy.declarations import Policy, Private
-from duckprivate.policy.history import FRAME, UNSEEN, Step, Use
+from duckprivate.policy.history import CLEANED, FRAME, SAME, UNSEEN, Step, Use
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render, written
 from duckprivate.sql.flow import Flow
@@ -91,6 +91,10 @@ def describe(
     # A variable gives every row the same value, whatever it was made from.
     variables = (policy.history[key] for key in named if key.startswith("variable:") and key in policy.history)
     uses += [Use(each.source, by=()) for each in variables if each.inputs]
+    if len(uses) == 1:
+        # Forms only tell the functions of two uses apart, and a digest of one would hold its constants.
+        gives = (each if each.form in (SAME, CLEANED) else each._replace(form="f") for each in uses[0].gives)
+        uses = [uses[0]._replace(gives=tuple(gives))]
     used = {each.source for each in uses}
     step = Step(
         target,

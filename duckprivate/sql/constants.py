@@ -15,7 +15,8 @@ from duckprivate.sql.refusals import refuse
 from duckprivate.sql.trees import Node, call, called, cast, fold, select
 
 _EXAMPLES = {
-    **dict.fromkeys(("lower", "upper", "step"), "lower := 0, upper := 100, step := 1"),
+    **dict.fromkeys(("lower", "upper"), "lower := 0, upper := 100"),
+    "step": "lower := 0, upper := 100, step := 1",
     **{flag: f"{flag} := true" for flag in ("monotonic", "trust_sensitivity", "one_row_per_person")},
     "groups_per_person": "groups_per_person := <the most groups that one person is in>",
     "missing_score": "missing_score := 0",

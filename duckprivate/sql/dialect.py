@@ -31,6 +31,12 @@ class _Parser(DuckDBParser):
         name: DuckDBParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE", "MAP", "@")
     }
 
+    # In DuckDB, `~a + b` is `~(a + b)`.
+    UNARY_PARSERS: ClassVar = {
+        **DuckDBParser.UNARY_PARSERS,
+        TokenType.TILDE: lambda self: self.expression(exp.BitwiseNot(this=self._parse_term())),
+    }
+
     def _warn_unsupported(self) -> None:
         """What sqlglot cannot parse is refused, or is DuckDB's alone. Neither needs a line in the log."""
 

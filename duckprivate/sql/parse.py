@@ -9,8 +9,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import limits
-from duckprivate.sql.depth import nest, room_to_nest
-from duckprivate.sql.depth import too_deep as too_deep
+from duckprivate.sql.depth import nest, room_to_nest, too_deep
 from duckprivate.sql.dialect import DIALECT
 from duckprivate.sql.signatures import FILTER, is_private_call
 from duckprivate.sql.trees import Node, call, case, cast, changed, fold, name, rebuild, tagged, text

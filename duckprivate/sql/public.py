@@ -131,7 +131,8 @@ def refuse_fault(source: Source, fault: Fault | None, declaration: Public | Priv
     if fault.certain:
         advice = (
             "One person could then count as several, or change other people's rows. Make it afresh from each\n"
-            "person's own rows and public values, such as the output of a release, and keep the person's column."
+            "person's own rows and public values, such as the output of a release, and keep the person's column.\n"
+            "If it is meant as a list of candidates, take them from a public source."
         )
         raise refuse(problem, None, quote + advice)
     advice = "Keep the person's column, and match rows on it. If each row does owe all to one person, say so:"

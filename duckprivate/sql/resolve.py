@@ -7,7 +7,7 @@ out into `releases`, and a reference tagged `release` stays behind, so that it i
 
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
@@ -269,22 +269,20 @@ class Resolver:
         target = create.this
         columns = [item.name for item in target.expressions] if isinstance(target, exp.Schema) else []
         body = self._visit(create.expression, Scope(within=view.place, inside="a view"), depth + 1)
-        if declaration:
-            body = self._covered(body, declaration, [label for label, _ in self.database.columns(view)])
-        return subquery(body, alias, columns)
+        item = subquery(body, alias, columns)
+        return self._covered(item, declaration) if declaration else item
 
-    def _covered(self, body: Node, declaration: Public | Private, labels: Sequence[str]) -> Node:
+    def _covered(self, view: Node, declaration: Public | Private) -> Node:
         """A view's declaration speaks for the undeclared sources beneath it.
 
         Where the view takes the rows of one such source one by one, each row is a person until the view has named its
         own. Otherwise a source's person is what the view's id is made from.
         """
-        private = [tag(each, "scan") for each in scans(body) if not isinstance(tag(each, "declaration"), Public)]
+        private = [tag(each, "scan") for each in scans(view) if not isinstance(tag(each, "declaration"), Public)]
         is_alone = len({each.source for each in private}) == 1 and not private[0].declaration
         people: dict[int, Node] = {}
-        if isinstance(declaration, Private) and declaration.unit and fold(declaration.unit) in map(fold, labels):
-            position = [*map(fold, labels)].index(fold(declaration.unit))
-            people, is_row_wise = people_beneath(body, position, self._names)
+        if isinstance(declaration, Private) and declaration.unit:
+            people, is_row_wise = people_beneath(view, declaration.unit, self._names)
             people = {} if is_alone and is_row_wise else people
 
         def cover(node: Node) -> Node | None:
@@ -305,7 +303,7 @@ class Resolver:
             row_wise = Private(declaration.source, declaration.name, one_row_per_person=True)
             return self._scanned(node, Scan(scan.source, row_wise, fault=fault)) if is_alone else node
 
-        return replace(body, cover)
+        return replace(view, cover)
 
     def _names(self, item: Node) -> list[str]:
         return [label for label, _ in self.database.columns_of(tag(item, "runs_as"))]

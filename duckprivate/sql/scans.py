@@ -65,7 +65,7 @@ def _declared_files(source: Source, policy: Policy, database: Database) -> Scan:
 def read(scan: Scan, policy: Policy, database: Database, follows: bool) -> tuple[readings.Read, str | None]:
     """The FROM item, and the reading that it follows."""
     source = scan.source
-    reading = _reading(scan, policy, database) if scan.declaration and follows else None
+    reading = _reading(scan, policy, database) if follows else None
     result = readings.read(source, reading, database, scan.only) if reading or scan.only else readings.Read(source.scan)
     if source.format in ("csv", "json", "parquet"):
         return result, reading
@@ -124,11 +124,12 @@ def declaring(declaration: Public | Private, source: str | None = None, anyway: 
 
 def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:
     """What no declaration has settled is settled at its first use: a table that inherits its person, for one."""
-    assert scan.declaration
     key = scan.source.key
     known = next((each for each in database.learned if isinstance(each, Reading) and each.source == key), None)
     known = known or policy.readings.get(key)
-    if not known or known.columns != _shape(scan.source, database):
+    if known and known.columns != _shape(scan.source, database):
+        known = None
+    if not known and scan.declaration:
         known, _ = settle(scan, policy, database, anyway=True)
         database.learned += [known] if known else []
     return known.text if known else None

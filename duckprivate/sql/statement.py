@@ -14,7 +14,6 @@ from duckprivate.sql import scratch
 from duckprivate.sql.constants import Arguments, split
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import written
-from duckprivate.sql.function_names import functions_called as functions_called
 from duckprivate.sql.function_names import require_known
 from duckprivate.sql.parameters import Parameters, bind_parameters
 from duckprivate.sql.parse import parse

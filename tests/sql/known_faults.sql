@@ -117,9 +117,9 @@ z
 CREATE TEMP TABLE Letters AS SELECT DISTINCT letter FROM votes;
 SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM letters JOIN votes USING (letter) GROUP BY letters.letter;
 --- refused
-Letters has no declaration.
-letters
-CALL declare_public('Letters');
+Letters cannot be read as private
+CREATE TEMP TABLE Letters AS SELECT DISTINCT letter FROM votes
+take them from a public source
 --- then
 SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM memory.main.letters JOIN votes USING (letter) GROUP BY letters.letter;
 --- scores

@@ -77,5 +77,7 @@ def test_its_lineage_still_holds(con):
 def test_its_set_up_script_runs_again(con):
     script = SESSION.replace("CREATE TABLE best", "CREATE OR REPLACE TABLE best")
     # No day in the file is above 12, and only a declaration asks about that.
-    script = script.replace("'visits.csv', privacy_unit", "$$read_csv('visits.csv', dateformat := '%d/%m/%Y')$$, privacy_unit")
+    script = script.replace(
+        "'visits.csv', privacy_unit", "$$read_csv('visits.csv', dateformat := '%d/%m/%Y')$$, privacy_unit"
+    )
     assert con.execute(script).fetchall() == [(13,)]

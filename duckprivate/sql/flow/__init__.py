@@ -7,25 +7,27 @@ before anyone need have said who the people are, so it takes every function and 
 
 from collections.abc import Callable, Sequence
 
+from sqlglot import exp
+
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.history import spread
 from duckprivate.sql.flow.queries import Flow
-from duckprivate.sql.trees import Node, column, tag
+from duckprivate.sql.trees import Node, column, fold, select, tag
 
 __all__ = ["Flow", "people_beneath"]
 
 
-def people_beneath(view: Node, position: int, names: Callable[[Node], Sequence[str]]) -> tuple[dict[int, Node], bool]:
+def people_beneath(view: Node, label: str, names: Callable[[Node], Sequence[str]]) -> tuple[dict[int, Node], bool]:
     """The term that gives one column of a view, by the `id` of each source's item.
 
     Also whether the view takes the rows of its one undeclared source one by one.
     """
     try:
-        flow = Flow(view, names)
+        flow = Flow(select([exp.Star()], view), names)
     except PrivacyError:
         return {}, False
-    terms = flow.terms(flow.outputs[position].value) if flow.aligned and position < len(flow.outputs) else {}
-    terms = spread(terms, flow.links, column)
+    value = next((each.value for each in flow.outputs if fold(each.name) == fold(label)), exp.Null())
+    terms = spread(flow.terms(value), flow.links, column)
     undeclared = [each for each in flow.occurrences if not tag(each.item, "declaration")]
     is_row_wise = len(undeclared) == 1 and undeclared[0].grain is None
     return {id(flow.occurrences[index].item): term for index, term in terms.items()}, is_row_wise

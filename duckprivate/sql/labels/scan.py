@@ -87,7 +87,10 @@ def declared_view(context: Context, item: Node, hops: int = 0) -> Relation:
     view: Source = tag(item, "view")
     declaration = tag(item, "declaration")
     relation = context.label(context, item.this, None)
-    labels = [label for label, _ in context.database.columns(view)]
+    labels = [*item.alias_column_names, *(each.name for each in relation.outputs[len(item.alias_column_names) :])]
+    if not any(tag(each, "reading") for each in scans(item)):
+        # DuckDB's own names for unnamed columns. Over a guessed source, binding the view would guess afresh.
+        labels = [label for label, _ in context.database.columns(view)]
     relation = replace(
         relation, outputs=tuple(replace(each, name=label) for each, label in zip(relation.outputs, labels))
     )

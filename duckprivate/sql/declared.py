@@ -186,7 +186,7 @@ def column_in(item: Node, wanted: str, resolver: Resolver) -> tuple[str, str]:
         f"there is no column called {wanted}.",
         item,
         f"Its columns are: {', '.join(each for each, _ in columns)}.\n"
-        "If a file has a title above its header, or another separator, tell the reader: skip := 1, delim := ';'.",
+        "If a file has another separator, tell the reader: delim := ';'.",
     )
 
 

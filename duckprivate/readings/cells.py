@@ -144,9 +144,22 @@ def _number(column: Column, cell: Node) -> Node:
             sql(r"regexp_extract($x, '^([-+]?[0-9]+)(?:\.0*)?$', 1)", x=spelled),
             sql(r"regexp_extract(CAST(TRY_CAST($x AS DOUBLE) AS VARCHAR), '^(-?[0-9]{1,11})\.0$', 1)", x=spelled),
         ]
+    others = [_numbered(column, cell)] if column.is_key else []
     # Outside a CASE, DuckDB would work out a repeated part for every row.
-    slow = case(sql("$x <> ''", x=cell), call("coalesce", *(try_cast(each, column.type) for each in forms)))
+    slow = case(sql("$x <> ''", x=cell), call("coalesce", *(try_cast(each, column.type) for each in forms), *others))
     return call("coalesce", usual(column, cell), slow)
+
+
+def _numbered(column: Column, cell: Node) -> Node:
+    """An id such as A17 among numbers is still a person's. Its hash is a number that no real id is likely to be."""
+    no_ids = {each.lower() for each in (*spellings.MISSING, *spellings.TOTALS, column.name)}
+    return sql(
+        r"""CASE WHEN regexp_full_match($x, '\S*[\pL\pN]\S*') AND TRY_CAST($x AS DOUBLE) IS NULL
+                AND NOT list_contains($no_ids, $x) THEN -4611686018427387904 - CAST(md5_number_lower($x) // 4 AS BIGINT)
+            END""",
+        x=call("lower", call("nfc_normalize", trimmed(cell))),
+        no_ids=listed(sorted(no_ids), "VARCHAR"),
+    )
 
 
 def _respelled(column: Column, cell: Node) -> Node:

@@ -100,7 +100,7 @@ class _Chooser:
             return kind if share == 1 else "text"
         if share <= 0.5 + error:
             problem = f"half the people have {_WORDS.get(kind, 'dates')} in {shown}, and half do not."
-        elif share < 0.9 and (shown != spelled(label) or not votes.is_sample):
+        elif share < 0.9 and not is_key and (shown != spelled(label) or not votes.is_sample):
             # For a column of which this is only a sample, the count of its misfits decides.
             problem = (
                 f"{shown} holds {_WORDS.get(kind, 'dates')}, but over a tenth of the people have something else there."
@@ -165,7 +165,9 @@ class _Chooser:
             is_exact = is_key or (is_whole and has("long"))
         else:
             is_exact = votes.share("whole") == 1 and (decimal == "." or not has("either mark, a comma"))
-        return Column(label, "BIGINT" if is_exact else "DOUBLE", decimal, unit if unit in CURRENCIES else "")
+        return Column(
+            label, "BIGINT" if is_exact else "DOUBLE", decimal, unit if unit in CURRENCIES else "", is_key=is_key
+        )
 
     def _decimal(self, label: str, votes: Votes, shown: str) -> str:
         """1.200 and 1,200 can be read in two ways, so they follow the cells that can be read in one."""

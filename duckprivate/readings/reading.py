@@ -18,6 +18,7 @@ class Column:
     unit: str = ""  # a sign or word beside the numbers, which is dropped
     order: str = "ymd"  # of a date's parts: ymd, dmy, mdy, dBy or Bdy with B a month's name, serial, or a format
     members: tuple["Column", ...] = ()  # a LIST has one
+    is_key: bool = False  # of whole numbers: an id that is a word gets a number of its own
     stated: bool = False  # the type is the user's, and no guess
     usual: bool = False  # a JSON key that most people have
 

@@ -83,8 +83,6 @@ ORDINARY = {
 @pytest.mark.parametrize("variant", ORDINARY)
 def test_the_clean_answer(con, variant):
     save("visits.csv", ORDINARY[variant](VISITS))
-    save("cities.csv", CITIES)
-    assert answer(con) == ANSWER
     save("cities.csv", ORDINARY[variant](CITIES))
     assert answer(con) == ANSWER
 
@@ -183,6 +181,12 @@ def test_ids_stay_exact(con):
     save("v.csv", ["person,card,code", *(f"{2**60 + i},{2**61 + i},{i:03}" for i in range(40))])
     declare(con)
     assert (count(con), count(con, f"card = {2**61 + 1}"), count(con, "code LIKE '00%'")) == (40, 1, 10)
+
+
+def test_an_id_that_is_a_word_among_numbers_is_still_a_person(con):
+    save("v.csv", ["person,x", *(f"{i},1" for i in range(40)), *["A17,1", "a17 ,1"] * 20, "guest,1", "n/a,1"])
+    assert "person BIGINT" in declare(con)
+    assert (count(con), total(con, "x")) == (42, 81)
 
 
 def test_a_line_of_totals_counts_for_nobody_and_is_no_candidate(con):

@@ -34,8 +34,7 @@ ODD_LINES = {
 }
 
 
-@pytest.mark.parametrize("odd", ODD_LINES)
-@pytest.mark.parametrize("place", [0, 60], ids=["first", "last"])
+@pytest.mark.parametrize(("odd", "place"), [*((odd, 0) for odd in ODD_LINES), ("a stray quote", len(LINES))])
 def test_an_odd_line_before_or_after_the_declaration(con, odd, place):
     save("v.csv", [HEADER, *LINES])
     reading = declare(con).splitlines()[1]

@@ -115,6 +115,9 @@ class _Chooser:
         if kind == "boolean":
             if self.reading.format not in ("csv", "table") or not self.reading.from_file:
                 return votes.share("true or false")
+            if (1 - share) * votes.voters >= max(0.2 * votes.voters, 3):
+                # A third answer that is this common is one more word, and no misfit.
+                return 0
             # F can be female and NO can be Norway.
             has_both = votes.several("truth") and votes.several("falsehood")
             if share < 0.9 and (not has_both or votes.holders["t or f"]):

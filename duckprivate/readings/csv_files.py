@@ -17,6 +17,7 @@ from duckprivate.readings.holder import Holder, no_longer_true
 from duckprivate.readings.reading import Reading
 from duckprivate.readings.rows import Rows, any_of, remembered
 from duckprivate.readings.spellings import TOTALS
+from duckprivate.readings.votes import is_quorum
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render
 from duckprivate.sql.fields import is_number, is_temporal
@@ -72,7 +73,7 @@ def begin(reading: Reading, database: Database, keys: Sequence[str], holder: Hol
     person = next((label for label in names.values() if fold(label) == fold(reading.person)), reading.person)
     reading = replace(reading, person=person)
     lines = _lines(source, database, reading)
-    if lines.unread_people > 1 or 10 * lines.unread > lines.count or (lines.unread and not reading.private):
+    if is_quorum(lines.unread_people, lines.count) or (lines.unread and not reading.private):
         advice = "They would count for nobody. Save the file as CSV UTF-8, or name its encoding:"
         holder.ask(f"{lines.unread:,} of the lines are not UTF-8, or are too long.", advice, {"encoding": "latin-1"})
     elif lines.unread:

@@ -56,7 +56,7 @@ def find_layout(database: Database, reading: Reading, keys: Sequence[str], holde
     base = Layout(skip=options.stated(given, "skip", 0))
     splits = []
     for delimiter in _delimiters(given, lines):
-        layout = _quoting(replace(base, delimiter=delimiter), given, lines)
+        layout = _quoting(replace(base, delimiter=delimiter), given, lines, keys)
         width = min(max(line.count(delimiter) for line in lines) + 2, _WIDEST)
         records = csv_scans.first_records(source, database, path, given, layout, width, _LINES)
         splits.append(_split(layout, [each for each in records if any(each)], keys, "skip" in given))
@@ -79,7 +79,7 @@ def find_layout(database: Database, reading: Reading, keys: Sequence[str], holde
 
 
 def _require_text(lines: Sequence[str], holder: Holder) -> None:
-    if 2 * sum(line.count("\0") > len(line) / 4 for line in lines) > len(lines):
+    if lines and all("\0" in line for line in lines) and lines[0].count("\0") > len(lines[0]) / 4:
         raise holder.stop(
             "the text is not UTF-8.", "Save it as CSV UTF-8, or name its encoding:", {"encoding": "utf-16"}
         )
@@ -94,17 +94,26 @@ def _delimiters(given: Mapping[str, str], lines: Sequence[str]) -> list[str]:
     return [each for each in _DELIMITERS if each == "," or any(each in line for line in lines)]
 
 
-def _quoting(layout: Layout, given: Mapping[str, str], lines: Sequence[str]) -> Layout:
-    edge = re.escape(layout.delimiter)
+def _quoting(layout: Layout, given: Mapping[str, str], lines: Sequence[str], keys: Sequence[str]) -> Layout:
+    """Double quotes, doubled to escape them, unless several people's lines show otherwise."""
+    edge, people = re.escape(layout.delimiter), _people(lines, layout.delimiter, keys)
 
     def count(pattern: str) -> int:
-        return sum(bool(re.search(pattern, line)) for line in lines)
+        return len({who for who, line in zip(people, lines) if re.search(pattern, line)})
 
-    is_single = 2 * count(f"(?:^|{edge})'[^']*'(?:$|{edge})") > len(lines) and count(f'(?:^|{edge})"') < 2
+    is_single = 2 * count(f"(?:^|{edge})'[^']*'(?:$|{edge})") > max(len(set(people)), 2) and count(f'(?:^|{edge})"') < 2
     quote = options.stated(given, "quote", "'" if is_single else '"')
     mark = re.escape(quote or '"')
     escaped = count(f"\\\\{mark}(?!$|{edge}|{mark})") > 1 + count(f"[^\\\\{edge}]{mark}{mark}")
     return replace(layout, quote=quote, escape=options.stated(given, "escape") or ("\\" if escaped else quote))
+
+
+def _people(lines: Sequence[str], delimiter: str, keys: Sequence[str]) -> list[str]:
+    """Roughly whose each line is, before its quotes are known."""
+    cells = [[fold(cell.strip(" \"'")) for cell in line.split(delimiter)] for line in lines]
+    places = (each.index(fold(key)) for key in keys[:1] for each in cells[:_TITLE_LINES] if fold(key) in each)
+    place = next(places, None)
+    return [str(index) if place is None else "".join(each[place : place + 1]) for index, each in enumerate(cells)]
 
 
 def _split(layout: Layout, records: list[Record], keys: Sequence[str], is_skip_stated: bool) -> _Split:

@@ -27,8 +27,7 @@ def begin(reading: Reading, database: Database, holder: Holder) -> Reading:
     source = holder.source
     reading = replace(reading, json_format=_separation(source, database, reading))
     values = _values(options.paths_of(source), reading)
-    kinds = [call("count", column(_WHOLE)), sql("count(CASE WHEN json_type(json) = 'OBJECT' THEN 1 END)")]
-    [(count, objects)] = fetch(source, database, select(kinds, values))
+    objects, count = _count_objects(source, database, values)
     if stated := options.stated(reading.options, "columns"):
         return replace(reading, columns=tuple(Column(label, "JSON") for label in stated))
     if not count:
@@ -92,26 +91,36 @@ def _separation(source: Source, database: Database, reading: Reading) -> str:
     stated = str(options.stated(reading.options, "format", "auto")).lower()
     if stated != "auto":
         return _LINES if stated == "nd" else stated
-    paths = options.paths_of(source)
-    first = select([column(_WHOLE)], _values(paths, replace(reading, json_format=_LINES)), limit=_FIRST)
+
+    def objects(json_format: str, limit: int | None = None) -> tuple[int, int]:
+        values = _values(options.paths_of(source), replace(reading, json_format=json_format))
+        return _count_objects(source, database, select([column(_WHOLE)], values, limit=limit))
+
+    # A large array on one line is too long to be tried as a line.
     with suppress(PrivacyError):
-        # A large array on one line is too long to be tried as a line.
-        [(share,)] = fetch(
-            source,
-            database,
-            select([sql("2 * count(CASE WHEN json_type(json) = 'OBJECT' THEN 1 END) >= count(1)")], first),
-        )
-        if share:
+        found, among = objects(_LINES, _FIRST)
+        if 2 * found >= among:
             return _LINES
     try:
-        fetch(
-            source, database, select([column(_WHOLE)], _values(paths, replace(reading, json_format="array")), limit=1)
-        )
+        objects("array")
+        return "array"
     except PrivacyError as error:
-        if NO_ARRAY not in str(error):
-            raise
-        return "unstructured"
-    return "array"
+        other = "unstructured" if NO_ARRAY in str(error) else "array"
+    with suppress(PrivacyError):
+        objects(other)
+        return other
+    # The malformed lines may all be at the start.
+    with suppress(PrivacyError):
+        found, among = objects(_LINES)
+        if 2 * found > among:
+            return _LINES
+    return other
+
+
+def _count_objects(source: Source, database: Database, values: Node) -> tuple[int, int]:
+    counts = [sql("count(CASE WHEN json_type(json) = 'OBJECT' THEN 1 END)"), sql("count(1)")]
+    [(objects, among)] = fetch(source, database, select(counts, values))
+    return objects, among
 
 
 def _keys(source: Source, database: Database, reading: Reading, values: Node) -> tuple[Column, ...]:
@@ -119,7 +128,7 @@ def _keys(source: Source, database: Database, reading: Reading, values: Node) ->
     who: Node = window(call("row_number"))
     if reading.person:
         spelled = _spelling(source, database, values, reading.person)
-        who = sql("trim(json_extract_string($member, '$'))", member=member(column(_WHOLE), spelled)) if spelled else who
+        who = sql("trim(json_extract_string($member, '$'))", member=member(column(_WHOLE), spelled))
     listed = select([named(who, "who"), named(sql("json_keys(json)"), "keys")], values)
     ends = [sql("CAST(min(who) AS VARCHAR)"), sql("CAST(max(who) AS VARCHAR)"), sql("count(1)")]
     orders = fetch(
@@ -145,6 +154,9 @@ def _keys(source: Source, database: Database, reading: Reading, values: Node) ->
         key: (each.most_common(1)[0][0], 1 if len(people[key]) == 1 else max(each.total(), 2))
         for key, each in places.items()
     }
+    if reading.person and not orders:
+        # No record has the person's key. The declaration will say so, and list the keys that there are.
+        return _keys(source, database, replace(reading, person=""), values)
     if not (shared := shared_keys(found, everyone)):
         raise refuse(
             f"the records of {source.name} have no key in common.", None, "Declare a view that gives them columns."
@@ -155,5 +167,10 @@ def _keys(source: Source, database: Database, reading: Reading, values: Node) ->
 def _spelling(source: Source, database: Database, values: Node, person: str) -> str:
     """The person's key as the file has it, since a declaration can name it in any letter case."""
     first = select([named(sql("unnest(json_keys(json))"), "key")], select([column(_WHOLE)], values, limit=_FIRST))
-    keys = Counter(key for (key,) in fetch(source, database, first) if fold(key) == fold(person))
-    return max(sorted(keys), key=keys.__getitem__, default="")
+    found = fetch(source, database, select([column("key")], first, distinct=True))
+    spellings = sorted({person, *(key for (key,) in found if fold(key) == fold(person))})
+    if len(spellings) == 1:
+        return person
+    people = [sql("count(DISTINCT $id)", id=member(column(_WHOLE), each)) for each in spellings]
+    [counts] = fetch(source, database, select(people, values))
+    return str(max(zip(counts, spellings))[1])

@@ -30,6 +30,8 @@ ODD_LINES = {
     "a cell that holds lines": '5,99,Yes,1/3/2026,"x\n5,98,Yes,1/3/2026,shop\n"',
     "a carriage return": "5,99,Yes,1/3/2026,x\r",
     "a byte that is not UTF-8": "5,99,Yes,1/3/2026,\udce9",
+    "many rows with other quotes": "\n".join(["5,99,Yes,1/3/2026,'x'", '5,99,Yes,1/3/2026,a\\"b'] * 300),
+    "many rows that are not UTF-8": "\n".join(["5,99,Yes,1/3/2026,\udce9"] * 50),
     "many odd rows": "\n".join(["lots,99,Unsure,3/25/2026,1", "1,99,2,3,4,5"] * 600),
 }
 
@@ -52,6 +54,12 @@ def test_a_large_file_is_settled_from_a_sample_of_its_people(con):
     assert (total(con, "x"), total(con, "rare")) == (sum(i % 9 for i in range(6000)), 45)
     save("v.csv", ["person,x", *(f"{i},{'low' if i < 610 else 1}" for i in range(6000))])
     assert "610 of the 6,000 values of x" in refusal(declare, con)
+
+
+def test_a_common_third_answer_makes_yes_and_no_text(con):
+    save("v.csv", ["person,x", *(f"{i},{['Yes', 'No', 'Maybe'][i % 3]}" for i in range(30))])
+    declare(con)
+    assert count(con, "x = 'Maybe'") == 10
 
 
 def test_one_persons_value_does_not_type_an_empty_column(con):

@@ -35,7 +35,7 @@ class Unique:
 
 
 def cleaned(value: Node, on_spark: bool) -> Node:
-    """Text without its padding, full stop, letter case or Unicode form, and NULL if it is blank. Spark has no normal form."""
+    """Text without padding, full stops, letter case or Unicode form; NULL if it is blank. Spark has no normal form."""
     bare = call("trim", value) if on_spark else call("trim", call("nfc_normalize", value), text(" \t\r\n\u00a0."))
     return call("nullif", call("lower", bare), text(""))
 
@@ -64,7 +64,7 @@ def check_ids(relation: Relation, declaration: Private, database: Database, on_s
         )
     if spellings and spellings[0] != spellings[1]:
         raise refuse(
-            f"some values of {unit} in {declaration.name} differ only in letter case, padding, a full stop or Unicode form.",
+            f"some values of {unit} in {declaration.name} differ only in case, padding, a full stop or Unicode form.",
             None,
             "One person would count as several, and get less privacy than the budget says. Spell the ids alike:",
             f"CREATE VIEW cleaned AS SELECT * REPLACE (lower(trim(nfc_normalize({unit}), ' .')) AS {unit})",

@@ -399,3 +399,24 @@ def test_a_view_over_a_file_is_never_bound_by_a_fresh_guess(con):
     with open("v.csv", "a") as file:
         file.write("100,n/a\n" + "100,a;b\tc,d\n" * 5)
     assert count(con, "d") == 50
+
+
+@pytest.mark.parametrize(
+    ("step", "is_swayed"),
+    [
+        ("SELECT person, max(paid) AS x FROM staging GROUP BY person", True),
+        ("FROM staging WHERE smoker = 'yes'", True),
+        ("FROM staging QUALIFY row_number() OVER (PARTITION BY person ORDER BY paid) = 1", True),
+        ("SELECT person, max(TRY_CAST(paid AS INT)) AS x FROM staging WHERE paid <> 'n/a' GROUP BY person", False),
+        ("FROM staging ORDER BY paid", False),
+    ],
+)
+def test_a_step_that_one_odd_cell_has_swayed(con, step, is_swayed):
+    rows = (f"{i // 2},{9 + i % 2},Yes\n" for i in range(200))
+    Path("v.csv").write_text("".join(["person,paid,smoker\n", *rows, "0,n/a,Unsure\n"]))
+    con.execute(f"""CALL declare_private('v.csv', privacy_unit := 'person');
+        CREATE TABLE staging AS FROM 'v.csv'; CREATE TABLE d AS {step}""")
+    if is_swayed:
+        assert "compared as text" in refusal(con, shown_sql(refusal(con, "SELECT PRIVATE_COUNT(1) FROM d")))
+    else:
+        assert count(con, "d") == 100

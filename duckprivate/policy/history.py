@@ -43,6 +43,7 @@ class Use(NamedTuple):
     repeats: int = ONCE
     leads: bool = False  # it is first in its FROM
     reader: str = ""  # the call that reads a file, without its path, or 'object' for a DataFrame
+    compared: Columns = ()  # columns that are ordered or compared in a way that would differ if they were text
 
     def pulled(self, columns: Columns) -> Columns:
         """The source's columns that give these of the result, or none."""

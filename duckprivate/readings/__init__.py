@@ -4,7 +4,7 @@ DuckDB guesses a layout and types from the rows, so one person's row could decid
 declaration takes what most people's cells have. A release then reads each cell as text, and converts it on its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -40,7 +40,7 @@ def settle(
     private: bool,
     person: str | None,
     keys: Sequence[str],
-    loaded_from: Sequence[Source],
+    loaded_from: Mapping[Source, frozenset[str]],
     anyway: bool,
     again: Callable[[str | None], str],
 ) -> Settled:

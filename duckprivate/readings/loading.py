@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from duckprivate.errors import PrivacyError
 from duckprivate.readings.cells import sql
@@ -41,6 +42,20 @@ def ask_about_load(
         elif kind == "BIGINT" and each.type == "DOUBLE" and _has_fraction(contents, each):
             problem = f"DuckDB rounded the fractions of {spelled(each.name)}, since its first rows are whole."
             _ask(holder, file, problem, "sample_size := -1")
+
+
+def ask_about_comparisons(
+    table: Rows, holder: Holder, file: Source, reading: Reading, compared: frozenset[str]
+) -> None:
+    """One odd cell makes a column text, and then changes how everyone's cells are ordered and compared."""
+    with suppress(PrivacyError):
+        compared &= {fold(label) for label, kind in table.database.columns(file) if kind == "VARCHAR"}
+    for each in reading.columns:
+        if fold(each.name) in compared and each.type != "VARCHAR":
+            problem = (
+                f"{spelled(each.name)} was ordered or compared as text, and most of its cells are {each.type_name}."
+            )
+            _ask(holder, file, problem, f"types := {{{quoted(each.name)}: {quoted(each.type_name)}}}, nullstr := ...")
 
 
 def _has_fraction(contents: Rows, each: Column) -> bool:

@@ -47,14 +47,18 @@ def settle_files(reading: Reading, database: Database, keys: Sequence[str], hold
 
 
 def settle_table(
-    reading: Reading, database: Database, keys: Sequence[str], loaded_from: Sequence[Source], holder: Holder
+    reading: Reading,
+    database: Database,
+    keys: Sequence[str],
+    loaded_from: Mapping[Source, frozenset[str]],
+    holder: Holder,
 ) -> Reading | None:
     source = holder.source
     rows = tables.rows(source, reading, database)
     stored, labels = rows.stored, tables.guessed_labels(source, rows.stored, loaded_from)
     reading = replace(reading, from_file=any(each.kind == "file" for each in loaded_from))
     for file in (each for each in loaded_from if each.format == "csv" and not holder.anyway):
-        _check_load(rows, file, reading, keys, holder)
+        _check_load(rows, file, loaded_from[file], reading, keys, holder)
     if not reading.private:
         # Its types show nothing private, so they stay. Only its text is cleaned, as that of the file would be.
         columns = tuple(Column(label, "VARCHAR") for label in labels if stored[label] == "VARCHAR")
@@ -128,7 +132,9 @@ def _ask_about_lines(reading: Reading, lines: Misfits, holder: Holder) -> None:
     holder.notes.append(f"lines that do not fit, and count for nobody: {lines.count:,}")
 
 
-def _check_load(table: Rows, file: Source, reading: Reading, keys: Sequence[str], holder: Holder) -> None:
+def _check_load(
+    table: Rows, file: Source, compared: frozenset[str], reading: Reading, keys: Sequence[str], holder: Holder
+) -> None:
     loading.ask_about_one_column(table, holder, file)
     # The file is read as its own declaration would read it, with the doubts kept and not asked.
     quiet, settled = Holder(file, holder.again, anyway=True), None
@@ -136,6 +142,7 @@ def _check_load(table: Rows, file: Source, reading: Reading, keys: Sequence[str]
         settled = settle_files(Reading("csv", reading.private, reading.person), table.database, keys, quiet)
     if settled:
         loading.ask_about_load(table, holder, file, rows_of(file, settled, table.database), settled, quiet.doubts)
+        loading.ask_about_comparisons(table, holder, file, settled, compared)
 
 
 def _kind(each: Column) -> str:

@@ -3,7 +3,7 @@
 One odd cell can make such a column text, or DOUBLE. So its type is settled afresh from its values.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from duckprivate.readings import options, partitions
@@ -41,7 +41,7 @@ def rows(source: Source, reading: Reading, database: Database, labels: Sequence[
     return Rows(source, database, source.scan, cells, stored)
 
 
-def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Sequence[Source]) -> list[str]:
+def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Collection[Source]) -> list[str]:
     """The columns whose types may have been guessed."""
     is_frame = source.kind == "object" or any(each.kind == "object" for each in loaded_from)
     text_files = [each for each in loaded_from if each.format in ("csv", "json")]
@@ -60,7 +60,7 @@ def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Seque
     return [label for label, kind in stored.items() if is_guessed(label, kind)]
 
 
-def stated_at_load(stored: Mapping[str, str], loaded_from: Sequence[Source]) -> dict[str, str]:
+def stated_at_load(stored: Mapping[str, str], loaded_from: Collection[Source]) -> dict[str, str]:
     """The types that the user gave the reader, and that the table still has. By folded name."""
     kept = {(fold(label), kind) for label, kind in stored.items()}
     given = (options.given(each) for each in loaded_from if each.kind == "file")

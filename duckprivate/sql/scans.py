@@ -1,25 +1,24 @@
 """A source beside its declaration, and the SQL that reads it as that declaration settled."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlglot import exp
 
 from duckprivate import readings
+from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Policy, Private, Public, Reading
-from duckprivate.policy.history import Use
-from duckprivate.policy.keys import is_file, patterns_of, regex_for, shown
+from duckprivate.policy.keys import is_file, patterns_of, regex_for
 from duckprivate.policy.owners import Fault
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_float
 from duckprivate.sql.files import is_within
-from duckprivate.sql.parse import parse
+from duckprivate.sql.loads import loaded_from
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
-from duckprivate.sql.trees import Node, call, cast, changed, column, name, named, select, subquery
-
-_LOADS = 8
+from duckprivate.sql.trees import Node, call, cast, column, named, select, subquery
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,8 @@ def read(scan: Scan, policy: Policy, database: Database, follows: bool) -> tuple
 def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tuple[Reading | None, Sequence[str]]:
     """Decide how a declared source is read. None if its types were not guessed."""
     source, declaration = scan.source, scan.declaration
-    loaded_from = _loaded_from(source, policy, database)
-    if source.kind not in ("file", "object") and not loaded_from:
+    loads = loaded_from(source, policy, database)
+    if source.kind not in ("file", "object") and not loads:
         return None, ()
     keys = _keys(scan, policy)
     person = keys[0] if _own_ids(scan, policy) else None
@@ -92,7 +91,7 @@ def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tupl
         private=isinstance(declaration, Private),
         person=person,
         keys=keys,
-        loaded_from=loaded_from,
+        loaded_from=loads,
         anyway=anyway,
         again=partial(_again, scan),
     )
@@ -130,9 +129,21 @@ def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:
     if known and known.columns != _shape(scan.source, database):
         known = None
     if not known and scan.declaration:
-        known, _ = settle(scan, policy, database, anyway=True)
+        known = _settled_unasked(scan, policy, database)
         database.learned += [known] if known else []
     return known.text if known else None
+
+
+def _settled_unasked(scan: Scan, policy: Policy, database: Database) -> Reading | None:
+    """A source that was declared goes on serving. One that only inherits, and is in doubt, needs a declaration."""
+    assert scan.declaration
+    if scan.declaration.source in policy.sources:
+        return settle(scan, policy, database, anyway=True)[0]
+    with suppress(PrivacyError):
+        return settle(scan, policy, database, anyway=False)[0]
+    advice = "Its declaration will say what is in doubt:"
+    problem = f"{scan.source.name} was made from what DuckDB guessed about a file, and needs a declaration."
+    raise refuse(problem, None, advice, declaring(scan.declaration))
 
 
 def _shape(source: Source, database: Database) -> tuple[str, ...]:
@@ -155,30 +166,3 @@ def _keys(scan: Scan, policy: Policy) -> list[str]:
     vias = (each.via for each in policy.sources.values() if isinstance(each, Private))
     parents = (via.parent_column for via in vias if via and via.parent == scan.source.key)
     return list(dict.fromkeys([*_own_ids(scan, policy), *parents]))
-
-
-def _loaded_from(source: Source, policy: Policy, database: Database) -> list[Source]:
-    """The latest files and DataFrames from whose guessed types a table got its own."""
-    found: dict[str, Source] = {}
-    waiting = [policy.owners.version(source.key)] if source.kind == "table" else []
-    seen = set(waiting)
-    while waiting and len(found) < _LOADS:
-        version = waiting.pop()
-        step, origins = version.step, [version.earlier] if version.earlier else []
-        # Rows that are added take the types that the table has.
-        for use in step.uses if step and not origins else ():
-            if use.reader == "object":
-                found[use.source] = Source(use.source, shown(use.source), "object", exp.Table(this=name(use.source)))
-            elif use.reader:
-                found[use.source] = _with_reader(use, database)
-            elif use.leads or not isinstance(policy.sources.get(use.source), Public):
-                origins.append(version.inputs[use.source])
-        waiting += [each for each in origins if each not in seen]
-        seen.update(origins)
-    return list(found.values())
-
-
-def _with_reader(use: Use, database: Database) -> Source:
-    reader = parse(use.reader)
-    reader = changed(reader, expressions=[exp.Null(), *reader.expressions])
-    return database.catalog.files.source(patterns_of(use.source), reader)

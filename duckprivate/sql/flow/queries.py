@@ -1,5 +1,6 @@
 """Go through a query clause by clause, and tell `Values` what each clause does to the rows."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
@@ -15,6 +16,7 @@ from duckprivate.sql.labels.relation import Output
 from duckprivate.sql.labels.scope import Scope
 from duckprivate.sql.trees import Node, call, called, column, conjuncts, fold, holds, replace, tag
 
+_PICKS_AN_END = re.compile(r"(?:arg_?)?(?:min|max)(?:_by)?|median")
 _ONE_OF = frozenset("min max first last any_value arbitrary mode arg_min arg_max min_by max_by".split())
 
 
@@ -80,7 +82,7 @@ class Flow(Values):
             self._bind(each, state)
         columns = state.scope.expand_stars(items)
         values = [self._shown(value, state, query) for _, value in columns]
-        for clause in ("having", "qualify", "order"):
+        for clause in ("having", "qualify", *["order"] * bool(query.args.get("distinct") or query.args.get("limit"))):
             self._bind(query.args.get(clause) or exp.Null(), state)
 
         def key(node: Node) -> Node:
@@ -138,7 +140,9 @@ class Flow(Values):
             state.unnests |= called(node) == "unnest"
             return None
 
-        return replace(expression, rule)
+        bound = replace(expression, rule)
+        self._note_comparisons(bound)
+        return bound
 
     def _aggregate(self, node: Node, state: _Select) -> Node:
         """One that gives one of its argument's values has that argument's terms."""
@@ -146,6 +150,7 @@ class Flow(Values):
         function = node.this if isinstance(node, exp.Filter) else node
         arguments = [self._bind(each, state) for each in function.iter_expressions()]
         self._bind(exp.Null() if function is node else node.expression, state)
+        self._compare(arguments[-1:] if _PICKS_AN_END.fullmatch(called(function)) else ())
         if called(function) not in _ONE_OF or not arguments:
             return self._atom()
         return self._atom(self.terms(arguments[0].this if isinstance(arguments[0], exp.Order) else arguments[0]))

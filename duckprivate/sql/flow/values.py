@@ -4,8 +4,9 @@ A value is an expression over atoms, each of which stands for a column of a sour
 """
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 from sqlglot import exp
@@ -15,6 +16,8 @@ from duckprivate.sql.trees import Node, called, column, fold, holds, outermost, 
 
 _VOLATILE = frozenset("random uuid uuidv4 uuidv7 gen_random_uuid nextval".split())
 _CLEANING = frozenset("lower upper lcase ucase trim ltrim rtrim nfc_normalize".split())
+_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Ordered)
+_TYPED = re.compile(r"-?\d|(?:true|false|yes|no|[tfyn])$", re.IGNORECASE)
 _LARGEST_TERM = 200
 
 
@@ -27,6 +30,7 @@ class Occurrence:
     grouped: bool = False
     repeats: int = ONCE
     leads: bool = False
+    compared: set[str] = field(default_factory=set)
 
     def fixes(self, term: Node) -> bool:
         """Whether the rows that bear on one row agree on this term."""
@@ -50,7 +54,17 @@ class Values:
             plain = [term for term in each.grain or () if _form(term) in (SAME, CLEANED)]
             by = None if each.grain is None else columns_in(exp.Tuple(expressions=plain))
             grouped = each.grouped and len(plain) == len(each.grain or ())
-            uses.append(Use(tag(each.item, "source").key, gives, by, grouped, each.repeats, each.leads))
+            uses.append(
+                Use(
+                    tag(each.item, "source").key,
+                    gives,
+                    by,
+                    grouped,
+                    each.repeats,
+                    each.leads,
+                    compared=tuple(sorted(each.compared)),
+                )
+            )
         return uses
 
     def terms(self, value: Node) -> dict[int, Node]:
@@ -86,6 +100,20 @@ class Values:
     def _repeat(self, uses: Iterable[int], how: int) -> None:
         for index in uses:
             self.occurrences[index].repeats = max(self.occurrences[index].repeats, how)
+
+    def _compare(self, values: Iterable[Node]) -> None:
+        for index, term in (pair for value in values for pair in self.terms(value).items()):
+            if _form(term) == SAME:
+                self.occurrences[index].compared.add(term.name)
+
+    def _note_comparisons(self, expression: Node) -> None:
+        """As text, 9 comes after 10, and 'Yes' is not 'yes'. Only text can be equal to 'n/a'."""
+        for node in expression.walk():
+            parts = list(node.iter_expressions())
+            is_equality = isinstance(node, exp.EQ | exp.NEQ | exp.In)
+            is_typed = is_equality and any(each.is_string and _TYPED.match(each.name) for each in parts)
+            if is_typed or isinstance(node, _ORDERINGS) or called(node) in ("least", "greatest"):
+                self._compare(parts)
 
     def _fixed(self, value: Node) -> list[tuple[int, str]]:
         """The columns that a value equals, but for cleaning, on all of their rows that bear on a row."""

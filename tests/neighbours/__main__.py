@@ -18,7 +18,7 @@ from tests.neighbours.running import Tally, run_pipelines, run_queries
 
 # How each kind of case is run, and how many seeds in a row share their connections.
 _KINDS = {"pipelines": (run_pipelines, questions.CASES_PER_PIPELINE), "queries": (run_queries, CASES_PER_WORLD)}
-_PIPELINE_SHARE = 0.8
+_PIPELINE_SHARE = 0.85
 _SECONDS_BETWEEN_REPORTS = 30
 
 
@@ -27,7 +27,7 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1, help="processes to run in")
-    parser.add_argument("--only", choices=_KINDS, help="by default, four cases in five are pipelines")
+    parser.add_argument("--only", choices=_KINDS, help="by default, most cases are pipelines")
     parser.add_argument("--show-pipeline", type=int, metavar="SEED", help="print one case and keep its files")
     parser.add_argument("--show-query", type=int, metavar="SEED", help="print one case as a script")
     parser.add_argument("--without", type=int, metavar="PERSON", help="with --show-query, leave this person out")

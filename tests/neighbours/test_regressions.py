@@ -1,6 +1,7 @@
 """Neighbours that once differed by more than was promised. Each has a hundred or so people, and then one more."""
 
-from contextlib import closing
+import json
+from contextlib import chdir, closing
 from fractions import Fraction
 
 import pyarrow as pa
@@ -162,3 +163,53 @@ def test_a_key_that_statistics_would_settle(key):
         seen = inspect(whole, query)
         compare(seen, inspect(less, query), (Stated(None, 1),))
     assert any(seen.draws[0].scores.values())
+
+
+VISITS = ["person,amount", *(f"{person},{20 + person % 30}" for person in range(90))]
+LOADED = "CREATE TABLE d AS FROM 'v.csv'; CALL declare_private('d', privacy_unit := 'person')"
+VIEWED = """CREATE VIEW d AS SELECT person, amount FROM 'v.csv' WHERE amount > 21;
+    CALL declare_private('d', privacy_unit := 'person')"""
+COPIED = """COPY (FROM 'v.csv') TO 'd.parquet'; CALL declare_private('d.parquet', privacy_unit := 'person');
+    CREATE VIEW d AS FROM 'd.parquet'"""
+
+
+@pytest.mark.parametrize(
+    ("script", "before", "after"),
+    [
+        (LOADED, [f"99,{10**40}"], []),
+        (VIEWED, [], ["99,n/a"]),
+        (VIEWED, [], ["99,a;b\tc,d"] * 9),
+        (COPIED, ["99,n/a"], []),
+        (COPIED, ["99,19.5"], []),
+    ],
+    ids=["a huge number", "a word beneath a view", "stray commas beneath a view", "a copied word", "a copied fraction"],
+)
+def test_odd_lines_do_not_reach_a_release_through_duckdbs_guess(tmp_path, script, before, after):
+    """The newcomer's lines come `before` the script or `after` it."""
+    seen = []
+    for side, (early, late) in enumerate([(before, after), ([], [])]):
+        (folder := tmp_path / str(side)).mkdir()
+        with chdir(folder):
+            (folder / "v.csv").write_text("\n".join([*VISITS, *early, ""]))
+            with connect("SELECT 1", script) as con:
+                (folder / "v.csv").write_text("\n".join([*VISITS, *early, *late, ""]))
+                seen.append(inspect(con, "SELECT PRIVATE_SUM(amount, 1, 100) FROM d WHERE amount > 10"))
+    compare(*seen, (Stated(Fraction(100), 1),))
+    assert seen[1].draws[0].scores[()] > 2000
+
+
+def test_an_odd_id_in_a_loaded_table_is_still_a_person(tmp_path):
+    rows = [{"person": person} for person in [*range(60), *["099"] * 20]]
+    (path := tmp_path / "v.json").write_text(json.dumps(rows))
+    script = f"""CREATE TABLE d AS SELECT lower(trim(person::VARCHAR)) AS customer FROM '{path}';
+        CALL declare_private('d', privacy_unit := 'customer')"""
+    with connect("SELECT 1", script) as con:
+        assert observe(con, "SELECT PRIVATE_COUNT(1) FROM d")[0].scores == {(): 61}
+
+
+def test_one_persons_null_is_no_public_candidate():
+    tables = "CREATE TABLE d AS SELECT i AS person, if(i = 0, NULL, ['a', 'b'][1 + i % 2]) AS code FROM range(99) t(i)"
+    with connect(tables, "CALL declare_private('d', privacy_unit := 'person')") as con:
+        con.register("codes", con.sql("SELECT DISTINCT code FROM d").df())
+        with pytest.raises(PrivacyError, match="one person alone"):
+            con.execute("CALL declare_public('codes')")

@@ -254,9 +254,9 @@ class _Builder:
         elif self.danger == "misnaming" and is_table[-1] and self.chance.random() < 0.3:
             self._sql(self._filled(grammar.MISNAMING_CHANGES, tables[-1]))
         elif tables and self.chance.random() < 0.6:
-            forms = {
-                name: each for name, each in grammar.CHANGES.items() if name != "INSERT" or not self.is_one_row_each
-            }
+            forms = grammar.CHANGES
+            if self.is_one_row_each:
+                forms = {name: [each for each in forms[name] if "{p}" not in each] for name in ("UPDATE", "DELETE")}
             self._sql(self._filled(forms, tables[-1]))
 
     def _list(self) -> list[str]:

@@ -105,6 +105,8 @@ class OnPipelines:
                 continue
             if not isinstance(error, PrivacyError):
                 raise NotComparable("DuckDB's own statement failed on the odd row")
+            if index in whole and "was ordered or compared as text" in str(error):
+                raise NotComparable("a declaration stopped, since the odd row had swayed DuckDB's own statement")
             if pipeline.is_safe and not pipeline.may_stop:
                 raise Broken(f"a step stopped only {'with' if index in whole else 'without'} the newcomer: {said}")
         return whole.keys() != less.keys()

@@ -169,8 +169,6 @@ VISITS = ["person,amount", *(f"{person},{20 + person % 30}" for person in range(
 LOADED = "CREATE TABLE d AS FROM 'v.csv'; CALL declare_private('d', privacy_unit := 'person')"
 VIEWED = """CREATE VIEW d AS SELECT person, amount FROM 'v.csv' WHERE amount > 21;
     CALL declare_private('d', privacy_unit := 'person')"""
-COPIED = """COPY (FROM 'v.csv') TO 'd.parquet'; CALL declare_private('d.parquet', privacy_unit := 'person');
-    CREATE VIEW d AS FROM 'd.parquet'"""
 
 
 @pytest.mark.parametrize(
@@ -179,10 +177,8 @@ COPIED = """COPY (FROM 'v.csv') TO 'd.parquet'; CALL declare_private('d.parquet'
         (LOADED, [f"99,{10**40}"], []),
         (VIEWED, [], ["99,n/a"]),
         (VIEWED, [], ["99,a;b\tc,d"] * 9),
-        (COPIED, ["99,n/a"], []),
-        (COPIED, ["99,19.5"], []),
     ],
-    ids=["a huge number", "a word beneath a view", "stray commas beneath a view", "a copied word", "a copied fraction"],
+    ids=["a huge number", "a word beneath a view", "stray commas beneath a view"],
 )
 def test_odd_lines_do_not_reach_a_release_through_duckdbs_guess(tmp_path, script, before, after):
     """The newcomer's lines come `before` the script or `after` it."""

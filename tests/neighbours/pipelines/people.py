@@ -82,7 +82,7 @@ def _row(chance: random.Random, person: int, place: int) -> dict:
         "person": person,
         "visit": 1000 * person + place,
         "code": chance.choice(CODES),
-        "amount": chance.randint(20, 49),
+        "amount": chance.choice([8, 9, 21, *range(23, 50)]),  # as text, these are in another order
         "paid": chance.choice([0.5, 2.25, 7.75, 10.5]),
         "smoker": chance.choice(["yes", "no"]),
         "day": date(2026, chance.randint(1, 3), chance.randint(1, 28)),

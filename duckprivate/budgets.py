@@ -38,6 +38,13 @@ def require_one_ledger(private: Iterable[Source], policy: Policy, database: Data
                 )
 
 
+def claim_attached(private: Iterable[Source], policy: Policy, database: Database, home: Home) -> None:
+    """An attached database whose people are spent from this ledger belongs to it from then on."""
+    keys = (key for source in private for key in _holders(source, policy) if table_of(key))
+    for path in dict.fromkeys(patterns_of(key)[0] for key in keys):
+        home.claim(database, path)
+
+
 def require_public_at_home(source: Source, keys: Sequence[str], policy: Policy, database: Database, home: Home) -> None:
     """What comes from a database with a ledger of its own is public only if it is so there."""
     made_from = [each.source for each in policy.owners.sources_of(keys, but=source.key)]

@@ -9,7 +9,7 @@ from sqlglot import exp
 from duckprivate import budgets
 from duckprivate.home import Home
 from duckprivate.lineage.mentions import Mentions
-from duckprivate.lineage.steps import describe, of_frame
+from duckprivate.lineage.steps import as_view, describe, of_frame
 from duckprivate.lineage.unseen import test_against, test_public
 from duckprivate.policy.declarations import Change, Policy, Private, Public, Undeclared, Via
 from duckprivate.policy.history import UNSEEN, Step
@@ -99,6 +99,9 @@ def _kept(changes: Sequence[Change], message: str, notes: Sequence[str], databas
     for change in reversed(changes):
         if not isinstance(change, Step | Undeclared):
             ledger.declare(change)
+    if home.journal.has_uncommitted and database.transaction is not None:
+        # The transaction's steps reach the ledger later, and the declaration is about what they made.
+        home.note(database.engine, database.transaction, [each for each in changes if isinstance(each, Private)])
     return done("\n".join([message, *notes]))
 
 
@@ -116,7 +119,7 @@ def _making(source: Source, database: Database, policy: Policy) -> list[Step]:
     mentions.in_view(source)
     # The definition of a Python relation can hold its rows, so it is not kept.
     sql = f"the view {source.name}" if source.place[0] == "temp" else source.definition
-    return describe(source.key, "makes", sql, mentions, lambda: query, database, policy)
+    return as_view(describe(source.key, "makes", sql, mentions, lambda: query, database, policy))
 
 
 def _settle(

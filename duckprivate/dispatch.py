@@ -31,7 +31,7 @@ COMMANDS: dict[str, Command] = {**DECLARATIONS, "privacy_preview": privacy_previ
 _OURS = re.compile(r'(?:private_|privacy_|declare)\w*"?\s*[(/-]')
 _COMMITS = re.compile(r"commit\b|end\s*(?:;|$|transaction|work)")
 _WRITING = frozenset(
-    "CREATE INSERT UPDATE DELETE MERGE COPY ALTER DROP TRUNCATE SET WITH PREPARE EXPLAIN EXPORT IMPORT".split()
+    "CREATE INSERT UPDATE DELETE MERGE COPY ALTER DROP TRUNCATE SET WITH EXECUTE EXPLAIN EXPORT IMPORT".split()
 )
 
 

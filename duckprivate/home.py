@@ -11,8 +11,7 @@ import duckdb
 from duckprivate.engines import Engine
 from duckprivate.errors import LedgerError
 from duckprivate.journal import Journal
-from duckprivate.policy.declarations import Policy
-from duckprivate.policy.history import Step
+from duckprivate.policy.declarations import Change, Policy
 from duckprivate.policy.ledger import Ledger
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render
@@ -82,7 +81,7 @@ class Home:
         except LedgerError:
             return self._with_journal(Policy(), database)
 
-    def note(self, engine: Engine, transaction: int | None, steps: Sequence[Step]) -> None:
+    def note(self, engine: Engine, transaction: int | None, steps: Sequence[Change]) -> None:
         """Steps that have run. What a broken ledger misses is written before it is next used."""
         with self._lock:
             self.journal.add(transaction, steps)
@@ -105,6 +104,18 @@ class Home:
         """The id of the ledger that an attached database has recorded."""
         attached = database.catalog.attached_from(path)
         return self._recorded(database.engine, attached) if attached else None
+
+    def claim(self, database: Database, path: str) -> None:
+        """Record our ledger in an attached database that has none, if it can be written."""
+        attached = database.catalog.attached_from(path)
+        if (
+            attached
+            and not self.ledger.in_memory
+            and not self.rehearsal
+            and not self._recorded(database.engine, attached)
+        ):
+            with suppress(LedgerError):
+                self._write(database.engine, self.ledger.create(), attached)
 
     def _with_journal(self, policy: Policy, database: Database | None) -> Policy:
         transaction = database.transaction if database and self.journal.has_uncommitted else None
@@ -130,7 +141,7 @@ class Home:
             return _IN_MEMORY.get(recorded) or Ledger(":memory:")
         ledger = self.ledger = Ledger(":memory:")
         _IN_MEMORY[ledger.create()] = ledger
-        self._write(engine, ledger.create())
+        self._write(engine, ledger.create(), self.name)
         return ledger
 
     def _recorded(self, engine: Engine, catalog: str) -> str | None:
@@ -143,12 +154,12 @@ class Home:
     def _record(self, engine: Engine, ledger_id: str) -> None:
         """A ledger in memory ends with the process, so no database is bound to it."""
         if not self._read_only and not self.ledger.in_memory:
-            self._write(engine, ledger_id)
+            self._write(engine, ledger_id, self.name)
         self._verified = ledger_id
 
-    def _write(self, engine: Engine, ledger_id: str) -> None:
+    def _write(self, engine: Engine, ledger_id: str, catalog: str) -> None:
         """On a connection of its own, so that the user's rollback cannot undo it."""
-        schema = f"{render(name(self.name))}._duckprivate"
+        schema = f"{render(name(catalog))}._duckprivate"
         try:
             with closing(engine.cursor()) as cursor:
                 cursor.rows(

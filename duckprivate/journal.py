@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from duckprivate.policy.declarations import Policy
+from duckprivate.policy.declarations import Change, Policy
 from duckprivate.policy.history import Step
 from duckprivate.policy.ledger import Ledger
 
@@ -14,9 +14,9 @@ class Journal:
 
     def __init__(self) -> None:
         self.noted: set[str] = set()  # the shapes of statements that would add nothing
-        self._waiting: list[Step] = []
-        self._uncommitted: dict[int, list[Step]] = {}  # by transaction
-        self._latest: tuple[Policy, list[Step], Policy] | None = None
+        self._waiting: list[Change] = []
+        self._uncommitted: dict[int, list[Change]] = {}  # by transaction
+        self._latest: tuple[Policy, list[Change], Policy] | None = None
 
     @property
     def has_uncommitted(self) -> bool:
@@ -25,14 +25,16 @@ class Journal:
     @property
     def is_worth_a_ledger(self) -> bool:
         """Tables of constants alone are no reason to make one."""
-        return any(step.sql or not step.understood for step in self._waiting)
+        return any(isinstance(each, Step) and (each.sql or not each.understood) for each in self._waiting)
 
-    def add(self, transaction: int | None, steps: Sequence[Step]) -> None:
-        if len(self.noted) > _SHAPES or any(step.mode == "makes" or step.digest for step in steps):
+    def add(self, transaction: int | None, steps: Sequence[Change]) -> None:
+        if len(self.noted) > _SHAPES or any(
+            isinstance(each, Step) and (each.mode == "makes" or each.digest) for each in steps
+        ):
             self.noted.clear()
         (self._waiting if transaction is None else self._uncommitted.setdefault(transaction, [])).extend(steps)
 
-    def take(self, transaction: int | None) -> list[Step]:
+    def take(self, transaction: int | None) -> list[Change]:
         """The steps of a transaction that is ending."""
         return [] if transaction is None else self._uncommitted.pop(transaction, [])
 

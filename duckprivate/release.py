@@ -65,6 +65,7 @@ def _checked(statement: Statement, database: Database, home: Home) -> Prepared:
     budgets.require_lasting(prepared.private_sources, policy, home)
     budgets.require_one_ledger(prepared.private_sources, policy, database, home)
     prepared.require_true()
+    budgets.claim_attached(prepared.private_sources, policy, database, home)
     for declaration in database.learned:
         home.ledger.declare(declaration)
     return prepared

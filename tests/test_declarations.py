@@ -68,6 +68,13 @@ def con():
         f"ATTACH 'z.duckdb'; CREATE TABLE z.t AS {ROWS}; CREATE TABLE d AS FROM z.t; DETACH z; {CODES} 'z.duckdb'",
         f"CREATE TABLE d AS {ROWS}; ATTACH ':memory:' AS z; COPY FROM DATABASE memory TO z; {CODES} z.d",
         f"CREATE TABLE d AS {ROWS}; /* a comment */ CREATE TABLE codes AS FROM (SUMMARIZE d)",
+        f"{LAKE}; CREATE TABLE d AS FROM 'raw.parquet'; CREATE TABLE codes AS FROM glob('lake/*/*')",
+        "CREATE TABLE d AS FROM 'raw.parquet'; CREATE TABLE codes AS FROM parquet_metadata('raw.parquet')",
+        f"CREATE TABLE d AS {ROWS}; SET VARIABLE t = 'd'; {CODES} query_table(getvariable('t')) WHERE year > 9",
+        f"""CREATE TABLE d AS {ROWS}; CREATE SCHEMA s; CREATE TYPE s.e AS ENUM (SELECT code FROM d);
+            CREATE TABLE codes AS SELECT unnest(enum_range(NULL::s.e)) AS code""",
+        f"""CREATE TABLE d AS {ROWS}; SET VARIABLE v = (SELECT max(code) FROM d);
+            CREATE TABLE codes(n INT, code TEXT DEFAULT getvariable('v')); INSERT INTO codes (n) VALUES (1)""",
         f"CREATE TABLE d AS {ROWS}; {CODES} d; PREPARE never AS DELETE FROM codes",
     ],
 )
@@ -420,3 +427,16 @@ def test_a_step_that_one_odd_cell_has_swayed(con, step, is_swayed):
         assert "compared as text" in refusal(con, shown_sql(refusal(con, "SELECT PRIVATE_COUNT(1) FROM d")))
     else:
         assert count(con, "d") == 100
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"CREATE TABLE z.d AS FROM 'raw.parquet'; {SPEND.format('z.d')}",
+        f"{LOAD} {SPEND.format('d')}; CREATE TABLE z.d AS FROM d",
+    ],
+)
+def test_an_attached_database_takes_the_ledger_of_its_people(script):
+    duckprivate.connect("site.duckdb").execute(f"ATTACH 'z.duckdb'; {script}").close()
+    with duckprivate.connect("z.duckdb") as con, pytest.raises(duckprivate.LedgerError, match="ledger is not at"):
+        con.execute(SPEND.format("d"))

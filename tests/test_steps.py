@@ -67,6 +67,10 @@ PER_PERSON = [
     "UNPIVOT raw ON region, x INTO NAME k VALUE v",
     "SELECT person, max(COLUMNS('x|region')) FROM raw GROUP BY person",
     "FROM raw USING SAMPLE 100% (bernoulli)",
+    "WITH c0 AS (FROM raw), "
+    + ", ".join(f"c{n + 1} AS (SELECT person, if(x > 1, x - 1, x) AS x FROM c{n})" for n in range(30))
+    + " FROM c30",
+    "SELECT person, region, sum(x) FROM raw GROUP BY GROUPING SETS ((person), (person, region))",
     "CREATE VIEW v AS SELECT person AS who FROM raw; CREATE TABLE t AS FROM v",
     "CREATE MACRO twice(v) AS 2 * v; CREATE TABLE t AS SELECT person, twice(x) FROM raw",
     "CREATE TABLE a AS FROM raw; CREATE TABLE b AS FROM a; DROP TABLE a; ALTER TABLE b RENAME TO t",
@@ -101,7 +105,6 @@ MIXING = [
     "SELECT max(person) AS person, count(*) AS n FROM raw GROUP BY region",
     "FROM raw ORDER BY x LIMIT 50",
     "FROM raw USING SAMPLE 50 ROWS",
-    "SELECT DISTINCT ON (region) * FROM raw",
     "FROM raw QUALIFY rank() OVER (PARTITION BY region ORDER BY x) = 1",
     "FROM raw WHERE x IN (SELECT x FROM raw GROUP BY x HAVING count(*) > 14)",
     "FROM raw JOIN (SELECT region, avg(x) AS mean FROM raw GROUP BY region) USING (region)",
@@ -117,7 +120,11 @@ MIXING = [
     f"{COPY} UPDATE t SET x = (SELECT avg(x) FROM t) WHERE x = 0",
     f"{COPY} DELETE FROM t WHERE x > (SELECT quantile_cont(x, 0.9) FROM t)",
     f"{COPY} UPDATE t SET x = m FROM (SELECT region, max(x) AS m FROM t GROUP BY 1) a WHERE a.region = t.region",
-    f"{COPY} DELETE FROM t WHERE rowid NOT IN (SELECT min(rowid) FROM t GROUP BY x)",
+    "FROM (SELECT *, row_number() OVER (ORDER BY x) AS place FROM raw) WHERE place < 50",
+    f"{COPY} PREPARE more AS INSERT INTO t FROM raw LIMIT 5; TRUNCATE t; EXECUTE more",
+    f"{COPY} SET VARIABLE m = (SELECT avg(x) FROM raw); ALTER TABLE t ADD COLUMN m DOUBLE DEFAULT getvariable('m')",
+    """CREATE TYPE top AS ENUM (SELECT x::TEXT FROM raw ORDER BY x LIMIT 1);
+        CREATE TABLE t AS FROM raw WHERE TRY_CAST(x::TEXT AS top) IS NOT NULL""",
     f"{COPY} INSERT INTO t FROM raw ORDER BY x LIMIT 5",
     f"{COPY} BEGIN; UPDATE t SET x = (SELECT avg(x) FROM raw); COMMIT",
     "COPY (FROM raw LIMIT 50) TO 'out.parquet'; CREATE TABLE t AS FROM 'out*.parquet'",
@@ -173,6 +180,19 @@ def test_a_statement_that_fails_leaves_no_mark(con):
     "sql",
     [
         "FROM query('FROM raw')",
+        "SELECT DISTINCT ON (tags) * FROM raw",
+        "FROM raw QUALIFY row_number() OVER (PARTITION BY tags ORDER BY x) = 1",
+        "SELECT tags, any_value(person) AS person FROM raw GROUP BY tags",
+        f"{COPY} DELETE FROM t WHERE rowid NOT IN (SELECT min(rowid) FROM t GROUP BY tags)",
+        f"{COPY} DELETE FROM t WHERE rowid % 7 = 0",
+        "CREATE SEQUENCE s; CREATE TABLE t AS SELECT nextval('s') AS n, person FROM raw",
+        """CREATE TYPE e AS ENUM (SELECT x::VARCHAR FROM raw);
+            CREATE TABLE t AS SELECT person, enum_code(x::TEXT::e) FROM raw""",
+        f"{COPY} MERGE INTO t USING raw s USING (tags) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT",
+        "COPY raw TO 'r.parquet'; CREATE TABLE t AS FROM read_parquet('r.parquet', file_row_number := true)",
+        """CREATE TABLE t(person INT); CREATE TABLE log(n INT);
+            CREATE TRIGGER fill AFTER INSERT ON log FOR EACH STATEMENT INSERT INTO t SELECT person FROM raw;
+            TRUNCATE t; INSERT INTO log VALUES (1)""",
         "SELECT row_number() OVER () AS line, person FROM raw",
         f"{COPY} DELETE FROM t WHERE tags IN (SELECT tags FROM raw WHERE id < 5)",
     ],
@@ -190,6 +210,10 @@ def test_a_doubt_stops_the_declaration_and_can_be_overruled(con, sql):
         "SELECT md5(person::VARCHAR) AS person, x FROM raw",
         "SELECT person::INT AS person, sum(x) FROM raw GROUP BY 1",
         "SELECT dense_rank() OVER (ORDER BY person) AS person, x FROM raw",
+        "WITH n AS (SELECT 'p' || dense_rank() OVER (ORDER BY person) AS person, x FROM raw) FROM n",
+        """CREATE TABLE t(person INT PRIMARY KEY, n INT);
+            INSERT INTO t SELECT person, count(*) FROM raw GROUP BY 1
+            ON CONFLICT (person) DO UPDATE SET n = n + excluded.n""",
         "SELECT p.person, r.x FROM raw r JOIN people p ON p.person::VARCHAR = r.person::VARCHAR",
         "CREATE TABLE t AS SELECT person::VARCHAR AS person FROM raw; UPDATE t SET person = lower(trim(person))",
         "CREATE TABLE t AS SELECT person AS who FROM raw; CREATE OR REPLACE TABLE t AS SELECT who AS person FROM t",
@@ -302,3 +326,82 @@ def test_a_view_that_adds_people_up_is_refused(con):
 def test_two_views_cannot_give_one_table_two_kinds_of_person(con):
     con.execute(f"CREATE VIEW t AS FROM raw; CREATE VIEW u AS FROM raw; {DECLARE.format('')}")
     assert "several rows" in refusal(con, "CALL declare_private('u', one_row_per_person := true)")
+
+
+def test_a_declared_view_follows_the_tables_beneath_it(con):
+    con.execute("""CREATE VIEW v AS FROM raw; CALL declare_private('v', privacy_unit := 'person');
+        DELETE FROM raw r WHERE EXISTS (FROM raw s WHERE s.person = r.person AND s.id = 0);
+        CREATE OR REPLACE TABLE raw AS FROM people; CREATE TABLE t AS FROM v""")
+    assert con.execute(COUNT).fetchall() == [(20,)]
+    assert "cannot be public" in refusal(con, "CALL declare_public('people')")
+    con.execute("DELETE FROM raw WHERE age < (SELECT avg(age) FROM raw); CREATE OR REPLACE TABLE t AS FROM v")
+    assert "mixes the rows" in refusal(con, COUNT)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE t RENAME person TO old; ALTER TABLE t RENAME id TO person",
+        "CREATE OR REPLACE TABLE t AS SELECT person AS old, id AS person FROM t",
+    ],
+)
+def test_another_column_under_the_declared_name_is_not_the_person(con, change):
+    con.execute(f"{COPY} {DECLARE.format('')}; {change}")
+    con.execute(shown_sql(refusal(con, COUNT)))
+    assert con.execute(COUNT).fetchall() == [(20,)]
+
+
+def test_an_id_that_numbers_the_rows_can_only_tell_people_apart(con):
+    numbered = "SELECT dense_rank() OVER (ORDER BY person) AS person FROM raw"
+    con.execute(f"""CREATE TABLE t AS {numbered}; CREATE TABLE u AS {numbered} WHERE person > 0; {DECLARE.format("")};
+        CALL declare_private('u', privacy_unit := 'person'); CREATE TABLE copied AS FROM t""")
+    for rows in ("t WHERE person % 2 = 0", "copied WHERE person < 5", "t JOIN u USING (person)"):
+        assert "numbering the rows" in refusal(con, f"SELECT PRIVATE_COUNT(1) FROM {rows}")
+    assert con.execute(f"{COUNT} a JOIN (FROM t GROUP BY ALL) b USING (person)").fetchall() == [(20,)]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_file_of_people_that_is_loaded_twice(con, is_new):
+    pd.DataFrame({"age": range(20)}).to_parquet("day.parquet")
+    con.execute(f"CREATE TABLE t AS FROM 'day.parquet'; {ONE_ROW}")
+    if is_new:
+        pd.DataFrame({"age": range(30)}).to_parquet("day.parquet")
+        assert con.execute(f"INSERT INTO t FROM 'day.parquet'; {COUNT}").fetchall() == [(50,)]
+    else:
+        assert "several rows" in refusal(con.execute("INSERT INTO t FROM 'day.parquet'"), COUNT)
+
+
+def test_a_person_inside_a_struct_and_files_listed_in_a_variable(con):
+    con.execute(f"""COPY (SELECT {{'person': person, 'x': x}} AS s FROM range(20) r(person), range(2) q(x))
+        TO 'a.parquet';
+        SET VARIABLE files = (SELECT list(file) FROM glob('*.parquet'));
+        CREATE TABLE t AS SELECT unnest(s) FROM read_parquet(getvariable('files')); {DECLARE.format("")}""")
+    assert con.execute(COUNT).fetchall() == [(20,)]
+
+
+def test_an_upsert_on_the_tables_own_key(con):
+    merge = "MERGE INTO t USING raw s ON t.id = s.id WHEN MATCHED THEN UPDATE SET x = s.x WHEN NOT MATCHED THEN INSERT"
+    con.execute(f"""CREATE TABLE t(id INT PRIMARY KEY, person INT, region INT, x INT, tags INT[]);
+        {merge}; {DECLARE.format("")}; {merge}""")
+    assert con.execute(COUNT).fetchall() == [(20,)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE t SET person = x",
+        "ALTER TABLE t ALTER person TYPE BIGINT USING x",
+        "CREATE OR REPLACE TABLE t AS SELECT x AS person FROM t",
+        """SET VARIABLE m = (SELECT avg(x) FROM t); PREPARE q AS INSERT INTO t FROM t WHERE x > $1;
+            EXECUTE q(getvariable('m'))""",
+    ],
+)
+def test_a_change_in_doubt_stops_releases(con, change):
+    con.execute(f"{COPY} {DECLARE.format('')}; {change}")
+    assert "cannot be read as private" in refusal(con, COUNT)
+
+
+def test_a_declaration_inside_a_transaction_is_about_what_that_made(con):
+    con.execute(f"""CREATE TABLE t AS SELECT person AS who FROM raw;
+        BEGIN; CREATE OR REPLACE TABLE t AS SELECT who AS person FROM t; {DECLARE.format("")}""")
+    assert con.execute(COUNT).fetchall() == con.commit().execute(COUNT).fetchall() == [(20,)]

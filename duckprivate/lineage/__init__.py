@@ -11,7 +11,7 @@ from duckprivate.lineage.screen import shape_of
 from duckprivate.lineage.writes import Write
 from duckprivate.policy.declarations import Private, Public
 from duckprivate.policy.history import Step
-from duckprivate.policy.keys import is_file
+from duckprivate.policy.keys import is_file, patterns_of, table_of
 from duckprivate.sql.database import Database
 from duckprivate.sql.fingerprints import glance
 from duckprivate.sql.parameters import Parameters
@@ -33,10 +33,12 @@ def noting_write(sql: str, parameters: Parameters, engine: Engine, home: Home) -
         database.clean_up()
     transaction = database.transaction if steps else None
     yield
-    if transaction is None and write.made and steps:
+    if transaction is None and write.made and steps and steps[-1].mode == "makes":
         steps[-1] = _with_content(steps[-1], write.made, database, home)
     home.note(engine, transaction, steps)
     home.journal.noted.update([shape] if shape else [])
+    for step in (each for each in steps if table_of(each.source) and each.uses):
+        _claim_copy(step, database, home)
     if write.renamed:
         _carry_released(write.renamed, steps[-1].source, home)
 
@@ -48,6 +50,13 @@ def _with_content(step: Step, made: Node, database: Database, home: Home) -> Ste
         return step
     with closing(database.engine.cursor()) as cursor:
         return replace(step, content=glance(step.source, made, cursor))
+
+
+def _claim_copy(step: Step, database: Database, home: Home) -> None:
+    """Declared people who are copied into an attached database take their ledger with them."""
+    owners = home.lasting_policy(database).owners
+    if (owner := owners.of(owners.version(step.source))) and owner.declared:
+        home.claim(database, patterns_of(step.source)[0])
 
 
 def _carry_released(old: str, new: str, home: Home) -> None:

@@ -3,6 +3,7 @@
 This errs towards more: a name counts even where a CTE hides it.
 """
 
+import re
 from contextlib import suppress
 
 import duckdb
@@ -15,6 +16,7 @@ from duckprivate.sql.catalog import Place
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import KEYWORD_FUNCTIONS, render
 from duckprivate.sql.files import is_reader, paths_in
+from duckprivate.sql.flow import type_named
 from duckprivate.sql.function_names import functions_called
 from duckprivate.sql.parse import parse, tokenize
 from duckprivate.sql.resolve import GENERATORS
@@ -33,16 +35,20 @@ def type_key(label: str) -> str:
 
 def files_read(reader: Node, database: Database) -> Source | None:
     """The paths may come from a variable, or from a macro."""
-    paths = paths_in(reader)
-    first = reader.expressions[0] if reader.expressions else exp.Null()
-    for value in (call("unnest", cast(first, "VARCHAR[]")), cast(first, "VARCHAR")) if not paths else ():
-        with suppress(duckdb.Error):
-            # Binding a reader works its path out, and cannot abort a transaction as running a query can.
-            database.engine.describe(render(select([exp.Star()], exp.Table(this=reader))))
-            [(_, kind)] = database.engine.describe(render(select([first])))
-            if kind.endswith("]") == (called(value) == "unnest"):
-                paths = [path for (path,) in database.engine.rows(render(select([value])))]
+    paths = paths_in(reader) or _texts(reader, database)
     return database.catalog.files.source(paths, reader) if paths else None
+
+
+def _texts(use: Node, database: Database) -> list[str]:
+    """The value of a table function's first argument, which is a text or a list of them."""
+    first = use.expressions[0] if use.expressions else exp.Null()
+    with suppress(duckdb.Error):
+        # Binding the call works its argument out, and cannot abort a transaction as running a query can.
+        database.engine.describe(render(select([exp.Star()], exp.Table(this=use))))
+        [(_, kind)] = database.engine.describe(render(select([first])))
+        value = cast(call("unnest", first) if kind.endswith("]") else first, "VARCHAR")
+        return [each for (each,) in database.engine.rows(render(select([value]))) if each]
+    return []
 
 
 class Mentions:
@@ -56,12 +62,14 @@ class Mentions:
         for node in tree.walk():
             if isinstance(node, exp.Table) and not called(node.this):
                 self._named([part.name for part in node.parts], within)
+                if fold(node.db) in ("information_schema", "pg_catalog") or fold(node.name).startswith("duckdb_"):
+                    self.others[UNSEEN] = None
             elif isinstance(node, exp.Table):
                 self._table_function(node.this)
             elif isinstance(node, exp.Placeholder):
                 self.others[UNSEEN if not node.name or node.name.isdigit() else variable_key(node.name)] = None
             elif isinstance(node, exp.DataType) and node.this == exp.DType.USERDEFINED:
-                self.others[type_key(node.text("kind"))] = None
+                self.others[type_key(type_named(node))] = None
             elif called(node):
                 self._function(node)
 
@@ -88,8 +96,13 @@ class Mentions:
             self.sources[source.key] = source
         elif function not in (*GENERATORS, "private_query"):
             # It can take the name of a table, or a query, as a word or as text.
+            for computed in _texts(use, self._database) if function in ("query", "query_table") else ():
+                self.in_words(computed)
             for each in use.find_all(exp.Identifier, exp.Literal):
                 self.in_words(each.name)
+                if each.is_string and re.search(r"[./*]", each.name):
+                    files = self._database.catalog.files.source([each.name], call("read_csv", each))
+                    self.sources.setdefault(files.key, files)
             if not self._database.catalog.macros.bodies(function):
                 self.others[UNSEEN] = None
 

@@ -54,6 +54,13 @@ def merged(tree: Node, columns: Sequence[str], incoming: Sequence[str]) -> Node:
     return union_all(queries)
 
 
+def upserted(query: Node, labels: Sequence[str], table: Node, keys: Sequence[str]) -> Node:
+    """The rows of an INSERT, each beside the row that it conflicts with."""
+    own = exp.Column(this=exp.Star(), table=name("excluded"))
+    conflicts = exp.Join(this=table, side="LEFT", using=[name(each) for each in keys])
+    return select([own], subquery(query, "excluded", labels), [conflicts])
+
+
 def altered(tree: Node, columns: Sequence[str]) -> Node | None:
     """None if every column keeps its name and its values."""
     items: dict[str, Node] = {fold(each): column(each) for each in columns}
@@ -63,8 +70,11 @@ def altered(tree: Node, columns: Sequence[str]) -> Node | None:
         items[fold(action.this.name)] = named(column(action.this.name), new.name)
     elif isinstance(action, exp.Drop):
         items = {key: each for key, each in items.items() if key != fold(action.args["tables"][0].name)}
-    elif isinstance(action, exp.AlterColumn) and action.args.get("using"):
-        items[fold(action.name)] = named(action.args["using"], action.name)
+    elif isinstance(action, exp.ColumnDef) and (default := action.find(exp.DefaultColumnConstraint)):
+        items[fold(action.name)] = named(default.this, action.name)
+    elif isinstance(action, exp.AlterColumn) and action.args.get("dtype"):
+        value = exp.Cast(this=action.args.get("using") or column(action.name), to=action.args["dtype"])
+        items[fold(action.name)] = named(value, action.name)
     else:
         return None
     return select(list(items.values()), tree.this)

@@ -6,15 +6,16 @@ from collections.abc import Container
 from duckprivate.sql import scratch
 
 _NAME = r'(?:\w+|"[^"]+")(?:\.(?:\w+|"[^"]+"))*'
-_WRITES = re.compile(r"(?:create|insert|update|delete|merge|copy|alter|variable|export|import|truncate|drop)\b")
+_WRITES = re.compile(r"(?:create|insert|update|delete|merge|copy|alter|variable|export|import|truncate|drop|execute)\b")
 _ONE_TABLE = re.compile(rf"\s*(insert\s+(?:or\s+\w+\s+)?into|delete\s+from|update)\s+({_NAME})")
-_READS = re.compile(r"\b(?:select|from|using|pivot|unpivot|table|\w*variable|enum_\w+)\b|;\s*\S")
+_READS = re.compile(r"\b(?:select|from|using|pivot|unpivot|table|\w*variable|enum_\w+|rowid)\b|;\s*\S")
 _CALLS = re.compile(r'\b(\w+)"?\s*\(|"\s*\(')
 _SYNTAX = frozenset("values in and or not where set conflict cast try_cast coalesce".split())
 _TEXT = re.compile(r"'[^']*'")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _NUMBER = re.compile(r"(?<![\w$])\d+(?:\.\d+)?")
 # With one of these, a quote need not start or end a text.
-_HIDES_QUOTES = re.compile(r'--|/\*|\$\w*\$|"|\be#')
+_HIDES_QUOTES = re.compile(r"--|/\*|\$\w*\$|\be#")
 _PARAMETER = re.compile(r"\?|\$\w")
 
 
@@ -47,5 +48,5 @@ def _may_read(lowered: str) -> bool:
 
 
 def _without_texts(lowered: str) -> str:
-    bare = _TEXT.sub("#", lowered)
+    bare = _QUOTED.sub(lambda found: "#" if found[0].startswith("'") else "name", lowered)
     return lowered if _HIDES_QUOTES.search(bare) else bare

@@ -1,15 +1,19 @@
 """Describe a write as a `Step`: what it reads, and how the rows of each source bear on its own."""
 
 import hashlib
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
-from duckprivate.lineage.mentions import Mentions, files_read
+from duckprivate.lineage.mentions import Mentions, files_read, type_key, variable_key
 from duckprivate.policy.declarations import Policy, Private
 from duckprivate.policy.history import CLEANED, FRAME, SAME, UNSEEN, Step, Use
+from duckprivate.policy.keys import patterns_of
 from duckprivate.sql.database import Database
 from duckprivate.sql.dialect import render, written
 from duckprivate.sql.flow import Flow
@@ -27,6 +31,8 @@ _LONGEST_QUOTE = 400
 
 class _Follower(Resolver):
     """Writes views and macros out, and refuses nothing that it can take to act on one row at a time."""
+
+    most_nodes = 50_000  # an ordinary statement should not wait for us
 
     def __init__(self, database: Database, policy: Policy, target: str) -> None:
         super().__init__(database, Policy())
@@ -86,11 +92,13 @@ def describe(
     if not flow.aligned and labels != [each.name for each in flow.outputs]:
         labels = []
     result = [(label, each.value) for label, each in zip(labels, flow.outputs)]
-    readers = (_reader(tag(each.item, "source")) for each in flow.occurrences)
-    uses = [use._replace(reader=reader) for use, reader in zip(flow.uses(result), readers)]
-    # A variable gives every row the same value, whatever it was made from.
-    variables = (policy.history[key] for key in named if key.startswith("variable:") and key in policy.history)
-    uses += [Use(each.source, by=()) for each in variables if each.inputs]
+    sources = [tag(each.item, "source") for each in flow.occurrences]
+    uses = [use._replace(reader=_reader(each), stamp=_stamp(each)) for use, each in zip(flow.uses(result), sources)]
+    # A variable is the same for every row, whatever it was made from, and so are the values of an ENUM.
+    keys = [*map(variable_key, sorted(flow.variables)), *map(type_key, sorted(flow.tried_types))]
+    variables = map(policy.history.get, keys)
+    uses += [Use(each.source, by=(), summed=True) for each in variables if each and each.inputs]
+    numbered = [(fold(label), order) for label, value in result if (order := flow.numbering(value)) is not None]
     if len(uses) == 1:
         # Forms only tell the functions of two uses apart, and a digest of one would hold its constants.
         gives = (each if each.form in (SAME, CLEANED) else each._replace(form="f") for each in uses[0].gives)
@@ -102,12 +110,17 @@ def describe(
         quote,
         tuple(uses),
         tuple(dict.fromkeys(flow.links)),
-        numbered=tuple((fold(label), flow.numberings[value]) for label, value in result if value in flow.numberings),
+        numbered=(*numbered, *(("", order) for order in sorted(flow.decided_by_numbers))),
         mentions=tuple(key for key in named if key not in used),
         views=tuple(key for key in views if key not in used),
         empty=flow.is_empty and mode == "makes",
     )
     return [*frames, step]
+
+
+def as_view(steps: Sequence[Step]) -> list[Step]:
+    *frames, step = steps
+    return [*frames, replace(step, live=True, uses=tuple(use._replace(stamp="") for use in step.uses))]
 
 
 def of_frame(source: Source, database: Database) -> Step:
@@ -121,6 +134,14 @@ def _names(source: Source, database: Database) -> list[str]:
         # By its bare name, which a stream is not refused under: its rows are not read.
         return [label for label, _ in database.engine.describe(f"FROM {render(source.scan.this)}")]
     return [label for label, _ in database.columns(source)]
+
+
+def _stamp(source: Source) -> str:
+    with suppress(OSError, ValueError):
+        [path] = patterns_of(source.key) if source.kind == "file" else [""]
+        status = os.stat(path)
+        return f"{status.st_size} {status.st_mtime_ns}"
+    return ""
 
 
 def _reader(source: Source) -> str:

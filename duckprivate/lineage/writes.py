@@ -16,9 +16,9 @@ from duckprivate.errors import PrivacyError
 from duckprivate.home import Home
 from duckprivate.lineage import queries, words
 from duckprivate.lineage.mentions import Mentions, variable_key
-from duckprivate.lineage.steps import Mode, Naming, describe
+from duckprivate.lineage.steps import Mode, Naming, as_view, describe
 from duckprivate.policy.declarations import Private
-from duckprivate.policy.history import ONCE, UNSEEN, Link, Step
+from duckprivate.policy.history import EMPTIED, ONCE, UNSEEN, Link, Step
 from duckprivate.sql import scratch
 from duckprivate.sql.database import Database
 from duckprivate.sql.files import reader_for
@@ -28,11 +28,13 @@ from duckprivate.sql.sources import Source
 from duckprivate.sql.statement import created_key, leading_word, target_parts
 from duckprivate.sql.trees import Node, call, changed, fold, name, select
 
-_WRAPPED = re.compile(r"^\s*(?:explain\s*(?:analy[sz]e|\([^)]*analy[sz]e[^)]*\))|prepare\s+\w+\s+as\b)", re.IGNORECASE)
+_WRAPPED = re.compile(r"^\s*(?:explain\s*(?:analy[sz]e|\([^)]*analy[sz]e[^)]*\)))", re.IGNORECASE)
 # sqlglot reads a PIVOT only in brackets.
 _PIVOT = re.compile(r"^(\s*create\b[^'(]*?\bas)\s+((?:un)?pivot\b.*?)[;\s]*$", re.IGNORECASE | re.DOTALL)
 _FOLDER = re.compile(r"[^']*'((?:[^']|'')*)'")
 _MANY_FILES = ("partition_by", "per_thread_output", "file_size_bytes", "row_groups_per_file")
+_PREPARED = "SELECT name, statement FROM system.main.duckdb_prepared_statements()"
+_TRIGGERS = "SELECT sql FROM system.main.duckdb_triggers()"
 _STAR = exp.Star()
 
 
@@ -41,7 +43,7 @@ class Write:
 
     def __init__(self, sql: str, shape: str | None, parameters: Parameters, database: Database, home: Home) -> None:
         word, rest = leading_word(sql)
-        self._is_prepared, sql = word == "PREPARE", word + rest
+        sql = word + rest
         self._sql = shape if shape and shape.startswith("insert") else _WRAPPED.sub("", sql, count=1)
         self._shape, self._parameters, self._database, self._home = shape, parameters, database, home
         self._mentions = Mentions(database)
@@ -50,15 +52,28 @@ class Write:
 
     def steps(self) -> list[Step]:
         steps = self._found()
-        if not self._is_prepared:
-            return steps
-        # It may never run, so it clears nothing.
-        return [replace(each, mode="adds", empty=False) if each.mode == "makes" else each for each in steps]
+        remade = {each.source for each in steps if each.mode == "makes"}
+        triggers = self._database.engine.rows(_TRIGGERS) if remade else ()
+        return [*steps, *(step for (sql,) in triggers for step in self._triggered(sql) if step.source in remade)]
 
     def _found(self) -> list[Step]:
         word, rest = leading_word(self._sql)
-        if word == "EXPLAIN":
+        if word == "EXECUTE":
+            prepared = dict(self._database.engine.rows(_PREPARED))
+            called = re.match(r'\s*(?:"([^"]+)"|(\w+))', rest)
+            sql = next(
+                (sql for label, sql in prepared.items() if called and fold(label) == fold(called[1] or called[2])), ""
+            )
+            self._sql = sql
+            with suppress(PrivacyError):
+                self._mentions.in_tree(parse(f"SELECT {rest[called.end() :] if called else ''}"))
+            if self._mentions.sources or self._mentions.others:
+                return self._by_words()
+            word, rest = leading_word(sql)
+        if word in ("", "EXPLAIN", "PREPARE"):
             return []
+        if word == "CREATE" and re.match(r"(?i)\s+(?:or\s+replace\s+)?(?:temp\w*\s+)?trigger\b", rest):
+            return self._triggered(self._sql)
         if word in ("EXPORT", "IMPORT") and (folder := _FOLDER.match(rest)):
             return (self._exported if word == "EXPORT" else self._imported)(folder[1].replace("''", "'"))
         if word == "COPY" and (names := re.match(r'(?i)\s+FROM\s+DATABASE\s+"?(\w+)"?\s+TO\s+"?(\w+)', rest)):
@@ -74,6 +89,16 @@ class Write:
         except Exception:
             # No shape of tree may stop a statement of DuckDB's own. This way, all that it names counts as mixed in.
             return [] if self._shape or word in ("ALTER", "DROP", "TRUNCATE") else self._by_words()
+
+    def _triggered(self, trigger: str) -> list[Step]:
+        """We do not see a trigger run, so what it writes counts as written now."""
+        body = re.split(r"(?i)\bfor\s+each\s+\w+", trigger, maxsplit=1)[-1]
+        if not (target := words.target_of(re.sub(r"(?i)^\s*delete\s+from", "UPDATE", body), self._database.catalog)):
+            return []
+        self._mentions = Mentions(self._database)
+        self._mentions.in_words(trigger)
+        policy = self._home.lasting_policy(self._database)
+        return describe(target.key, "adds", trigger, self._mentions, _unknown, self._database, policy)
 
     def _within(self, part: Node, whole: Node) -> list[Step]:
         """A write inside a CTE."""
@@ -111,12 +136,19 @@ class Write:
             if not isinstance(policy.sources.get(key), Private) and key not in policy.history:
                 return []
         if not isinstance(tree.expression, exp.Query | exp.Values | exp.Pivot):
-            return [Step(key, "makes", empty=True)] if not tree.expression else self._by_words()
+            if tree.expression:
+                return self._by_words()
+            # Its types and defaults can hold private values.
+            for each in tree.find_all(exp.ColumnDef):
+                self._mentions.in_tree(each)
+            named = tuple(key for key in self._mentions.others if key != UNSEEN)
+            return [Step(key, "makes", mentions=named, empty=True)]
         if tree.args["kind"] == "TABLE":
             self.made = catalog.table_for_new(target_parts(tree), tree.find(exp.TemporaryProperty) is not None)
         given = [each.name for each in tree.this.expressions] if isinstance(tree.this, exp.Schema) else []
         query = _with_ctes(tree, tree.expression)
-        return self._describe(key, "makes", [query], lambda: query, lambda own: [*given, *own[len(given) :]])
+        steps = self._describe(key, "makes", [query], lambda: query, lambda own: [*given, *own[len(given) :]])
+        return as_view(steps) if tree.args["kind"] == "VIEW" else steps
 
     def _insert(self, tree: Node) -> list[Step]:
         if not (target := self._target(tree)):
@@ -126,20 +158,28 @@ class Write:
         read = [query, *filter(None, [conflict])]
         assigned = [each.expression for each in conflict.expressions] if conflict else []
         reads_old_row = any(each.table != "excluded" for value in assigned for each in value.find_all(exp.Column))
-        if reads_old_row or (conflict and conflict.find(exp.Query)):
+        keys = [each.this.name for each in conflict.args.get("conflict_keys") or ()] if conflict else []
+        if (reads_old_row and not keys) or (conflict and conflict.find(exp.Query)):
             return self._describe(target.key, "adds", read, _unknown)
+        if reads_old_row:
+            labels = [] if tree.args.get("by_name") else self._listed(tree.this, target)
+            query = queries.upserted(query, labels, target.scan, keys)
+            return self._describe(target.key, "adds", [query], lambda: query)
         naming = list if tree.args.get("by_name") else partial(self._by_position, tree.this, target)
         return self._describe(target.key, "adds", read, lambda: query, naming)
 
     def _by_position(self, listed: Node, target: Source, own: Sequence[str]) -> list[str]:
-        labels = [each.name for each in listed.expressions] if isinstance(listed, exp.Schema) else self._columns(target)
+        labels = self._listed(listed, target)
         return labels if len(labels) == len(own) else []
+
+    def _listed(self, listed: Node, target: Source) -> list[str]:
+        return [each.name for each in listed.expressions] if isinstance(listed, exp.Schema) else self._columns(target)
 
     def _update(self, tree: Node) -> list[Step]:
         if not (target := self._target(tree)):
             return []
         if isinstance(tree, exp.Delete) and not (tree.args.get("where") or tree.args.get("using")):
-            return [Step(target.key, "makes", empty=True)]
+            return [Step(target.key, "makes", empty=True, digest=EMPTIED)]
 
         def rows() -> Node:
             return _with_ctes(tree, queries.updated(tree, self._columns(target)))
@@ -156,7 +196,8 @@ class Write:
             return _with_ctes(tree, queries.merged(tree, self._columns(target), labels))
 
         *frames, step = _in_place(self._describe(target.key, "changes", [tree], rows))
-        links = tuple(_as_upsert(each, step) for each in step.links) if tree.find(exp.Insert) else step.links
+        is_key = partial(self._database.catalog.is_unique, target)
+        links = tuple(_as_upsert(each, step) if is_key(each.column) else each for each in step.links)
         return [*frames, replace(step, links=links)]
 
     def _alter(self, tree: Node) -> list[Step]:
@@ -177,7 +218,8 @@ class Write:
         tables = tree.expressions or (tree.args["tables"] if tree.args["kind"] in ("TABLE", "VIEW") else ())
         found = filter(None, (self._database.catalog.find([part.name for part in each.parts]) for each in tables))
         history = self._home.lasting_policy(self._database).history
-        return [Step(each.key, "makes", empty=True) for each in found if each.key in history]
+        digest = "" if isinstance(tree, exp.Drop) else EMPTIED
+        return [Step(each.key, "makes", empty=True, digest=digest) for each in found if each.key in history]
 
     def _copy(self, tree: Node) -> list[Step]:
         files, path = self._database.catalog.files, tree.args["files"][0]
@@ -252,7 +294,7 @@ def _unknown() -> Node:
 
 
 def _as_upsert(link: Link, step: Step) -> Link:
-    """A MERGE that inserts puts each record in the place of its own earlier form, found by a column of one name."""
+    """A MERGE on the table's own unique key puts each record in the place of its earlier form."""
     uses = step.uses[link.use], step.uses[link.other]
     is_own = all(each.by is None for each in uses) and step.source in (each.source for each in uses)
     return link._replace(kind="upsert") if is_own and link.column == link.other_column else link

@@ -9,7 +9,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, assert_never
 
-from duckprivate.policy.history import Step, Version, after
+from duckprivate.policy.history import Step, Version, after, with_views
 
 if TYPE_CHECKING:
     from duckprivate.policy.owners import Owners
@@ -89,6 +89,7 @@ class Policy:
     domains: Mapping[tuple[str, str], Domain] = field(default_factory=lambda: MappingProxyType({}))
     readings: Mapping[str, Reading] = field(default_factory=lambda: MappingProxyType({}))
     history: Mapping[str, Version] = field(default_factory=lambda: MappingProxyType({}))
+    declared_at: Mapping[str, Version] = field(default_factory=lambda: MappingProxyType({}))  # of private sources
     steps: int = 0
 
     @cached_property
@@ -100,11 +101,13 @@ class Policy:
     def after(self, changes: Iterable[Change]) -> "Policy":
         """Apply changes in order. If they come to nothing, the result is this very object."""
         sources, domains, readings = dict(self.sources), dict(self.domains), dict(self.readings)
-        history, steps = dict(self.history), self.steps
+        history, declared_at, steps = dict(self.history), dict(self.declared_at), self.steps
         for change in changes:
             match change:
                 case Public() | Private():
                     sources[change.source] = change
+                    if isinstance(change, Private):
+                        declared_at[change.source] = history.get(change.source) or Version(change.source)
                 case Domain():
                     domains[change.source, change.column] = change
                 case Reading():
@@ -115,15 +118,17 @@ class Policy:
                     domains = {key: each for key, each in domains.items() if each.source != change.source}
                 case Step():
                     if version := after(change, history, steps + 1):
-                        history[change.source], steps = version, steps + 1
+                        steps = with_views(version, history, steps + 1)
                 case _:
                     assert_never(change)
-        if (sources, domains, readings, steps) == (self.sources, self.domains, self.readings, self.steps):
+        is_same = (sources, domains, readings) == (self.sources, self.domains, self.readings)
+        if is_same and (declared_at, steps) == (self.declared_at, self.steps):
             return self
         return Policy(
             MappingProxyType(sources),
             MappingProxyType(domains),
             MappingProxyType(readings),
             MappingProxyType(history),
+            MappingProxyType(declared_at),
             steps,
         )

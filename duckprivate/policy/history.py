@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 UNSEEN = "?"  # stands for values whose origin we cannot see, such as parameters
 PREVIEW = "privacy_preview()"
+EMPTIED = "emptied"  # the digest of a step that takes a table's rows away and leaves its types
 FRAME = "columns "  # starts the digest of a step that stands for a DataFrame
 
 SAME, CLEANED = "", "~"  # the forms of a column as it is, and after a cast, a trim or a change of case
@@ -44,6 +45,8 @@ class Use(NamedTuple):
     leads: bool = False  # it is first in its FROM
     reader: str = ""  # the call that reads a file, without its path, or 'object' for a DataFrame
     compared: Columns = ()  # columns that are ordered or compared in a way that would differ if they were text
+    summed: bool = False  # rows that agree on `by` are merged or ranked, and it is not just that one of them is kept
+    stamp: str = ""  # tells one content of a file from another
 
     def pulled(self, columns: Columns) -> Columns:
         """The source's columns that give these of the result, or none."""
@@ -68,10 +71,11 @@ class Step:
     sql: str = ""  # kept only if it reads something
     uses: tuple[Use, ...] = ()
     links: tuple[Link, ...] = ()
-    numbered: tuple[tuple[str, bool], ...] = ()  # columns that number the rows, and whether by a stated order
+    numbered: tuple[tuple[str, bool], ...] = ()  # columns that number the rows ('' for a condition), and if by an order
     mentions: tuple[str, ...] = ()  # what else it names
     views: tuple[str, ...] = ()  # those through which it reached its uses
     understood: bool = True  # if not, all that it reads is among its mentions
+    live: bool = False  # it defines a view, which reads its sources as they are now
     empty: bool = False  # it leaves no rows
     digest: str = ""  # tells one statement of constants from another
     content: str | None = None  # a digest of what it left, if that was made from public values alone
@@ -149,6 +153,20 @@ def after(step: Step, history: Mapping[str, Version], number: int) -> Version | 
         inputs = {key: each for key, each in inputs.items() if key not in distant}
     version = Version(step.source, number, step, inputs, before)
     return None if _is_repeat(version) else version
+
+
+def with_views(changed: Version, history: dict[str, Version], number: int) -> int:
+    """Enter a new version, and one for each view that reads it. Gives the last number that is used."""
+    history[changed.source], waiting, seen = changed, [changed.source], {changed.source}
+    while waiting:
+        key = waiting.pop(0)
+        for view in [each.step for each in history.values() if each.step and each.step.live]:
+            reads = key in view.named or (is_file(key) and any(map(is_file, view.named)))
+            if reads and view.source not in seen and (version := after(view, history, number + 1)):
+                history[view.source], number = version, number + 1
+                waiting.append(view.source)
+                seen.add(view.source)
+    return number
 
 
 def _is_repeat(version: Version) -> bool:

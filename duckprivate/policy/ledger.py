@@ -10,7 +10,6 @@ from duckprivate.policy.accounting import Balance, Budget, Cost
 from duckprivate.policy.changes import append_change, read_changes
 from duckprivate.policy.declarations import Change, Declaration, Policy, Undeclared
 from duckprivate.policy.entries import Charge, Entry, append_charge, append_free_entry, read_entries
-from duckprivate.policy.history import Step
 from duckprivate.policy.keys import portable
 from duckprivate.policy.records import Log, Record, new_database
 from duckprivate.policy.retries import Retry
@@ -97,8 +96,8 @@ class Ledger:
         """Forget a source's declaration and domains, and say whether it had any. Its history stays."""
         return self._change(Undeclared(source))
 
-    def record(self, step: Step) -> None:
-        self._change(step)
+    def record(self, change: Change) -> None:
+        self._change(change)
 
     def balance(self) -> Balance:
         head = self._current().head

@@ -115,7 +115,8 @@ class Catalog:
 
     def attached_from(self, path: str) -> str | None:
         """The name under which a database file is attached."""
-        return next((each for each in self._databases if self._location(fold(each)) == path), None)
+        own = (each for each in self._databases if self._types[fold(each)] == "duckdb")
+        return next((each for each in own if self._location(fold(each)) == path), None)
 
     def is_unique(self, source: Source, column: str) -> bool:
         """Whether a constraint keeps a table from having one value twice in a column."""

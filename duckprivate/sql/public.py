@@ -128,6 +128,10 @@ def refuse_fault(source: Source, fault: Fault | None, declaration: Public | Priv
         return
     problem = f"{source.name} cannot be read as private: a step in its making {fault.cause}."
     quote = f"    {fault.step.sql}\n\n" if fault.step.sql else ""
+    if fault.unit and fault.certain:
+        raise refuse(
+            problem, None, f"{quote}Declare it by that column:", declaring(Private(source.key, source.name, fault.unit))
+        )
     if fault.certain:
         advice = (
             "One person could then count as several, or change other people's rows. Make it afresh from each\n"
@@ -136,7 +140,11 @@ def refuse_fault(source: Source, fault: Fault | None, declaration: Public | Priv
         )
         raise refuse(problem, None, quote + advice)
     advice = "Keep the person's column, and match rows on it. If each row does owe all to one person, say so:"
-    stated = declaration if isinstance(declaration, Private) else Private(source.key, source.name, "person_column")
+    stated = (
+        declaration
+        if isinstance(declaration, Private)
+        else Private(source.key, source.name, fault.unit or "person_column")
+    )
     raise refuse(problem, None, quote + advice, declaring(stated, anyway=True))
 
 

@@ -64,6 +64,8 @@ class Scope:
 class Resolver:
     """Unless it `reads`, a source is as DuckDB has it, and no reading is looked up or settled."""
 
+    most_nodes = limits.EXPANDED_NODES
+
     def __init__(self, database: Database, policy: Policy, reads: bool = True) -> None:
         self.database = database
         self.policy = policy
@@ -118,10 +120,10 @@ class Resolver:
 
     def spend(self, nodes: int) -> None:
         self._nodes += nodes
-        if self._nodes > limits.EXPANDED_NODES:
+        if self._nodes > self.most_nodes:
             raise PrivacyError(
                 f"with its views, macros and CTEs written out, the statement has more than "
-                f"{limits.EXPANDED_NODES:,} parts.\n\nStore an inner step or a long list in a table."
+                f"{self.most_nodes:,} parts.\n\nStore an inner step or a long list in a table."
             )
 
     def _lift(self, release: exp.Select, scope: Scope) -> Node:

@@ -10,6 +10,7 @@ from sqlglot import exp
 from duckprivate import readings
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.declarations import Policy, Private, Public, Reading
+from duckprivate.policy.history import EMPTIED, SAME
 from duckprivate.policy.keys import is_file, patterns_of, regex_for
 from duckprivate.policy.owners import Fault
 from duckprivate.sql.database import Database
@@ -18,7 +19,7 @@ from duckprivate.sql.files import is_within
 from duckprivate.sql.loads import loaded_from
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
-from duckprivate.sql.trees import Node, call, cast, column, named, select, subquery
+from duckprivate.sql.trees import Node, call, cast, column, fold, named, select, subquery
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tupl
         anyway=anyway,
         again=partial(_again, scan),
     )
-    return Reading(source.key, settled.reading, _shape(source, database)), settled.notes
+    return Reading(source.key, settled.reading, _shape(source, policy, database)), settled.notes
 
 
 def _again(scan: Scan, reader: str | None) -> str:
@@ -126,7 +127,7 @@ def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:
     key = scan.source.key
     known = next((each for each in database.learned if isinstance(each, Reading) and each.source == key), None)
     known = known or policy.readings.get(key)
-    if known and known.columns != _shape(scan.source, database):
+    if known and known.columns != _shape(scan.source, policy, database):
         known = None
     if not known and scan.declaration:
         known = _settled_unasked(scan, policy, database)
@@ -146,8 +147,17 @@ def _settled_unasked(scan: Scan, policy: Policy, database: Database) -> Reading 
     raise refuse(problem, None, advice, declaring(scan.declaration))
 
 
-def _shape(source: Source, database: Database) -> tuple[str, ...]:
-    return tuple(label for label, _ in database.columns(source)) if source.kind == "table" else ()
+def _shape(source: Source, policy: Policy, database: Database) -> tuple[str, ...]:
+    """What a table's reading rests on: its columns, and which of them the user's own SQL has given their types."""
+    if source.kind != "table":
+        return ()
+    computed: set[str] = set()
+    for step in (each.step for each in policy.owners.version(source.key).and_before() if each.step):
+        if step.mode == "makes" or step.digest:
+            computed.update(each.output for use in step.uses for each in use.gives if each.form != SAME)
+        if step.mode == "makes" and step.digest != EMPTIED:
+            break
+    return tuple(label + "()" * (fold(label) in computed) for label, _ in database.columns(source))
 
 
 def _own_ids(scan: Scan, policy: Policy) -> list[str]:

@@ -81,3 +81,10 @@ def test_its_set_up_script_runs_again(con):
         "'visits.csv', privacy_unit", "$$read_csv('visits.csv', dateformat := '%d/%m/%Y')$$, privacy_unit"
     )
     assert con.execute(script).fetchall() == [(13,)]
+
+
+def test_a_new_step_over_an_old_table_is_judged(con):
+    declare = "CALL declare_private('t', privacy_unit := 'patient')"
+    con.execute(f"CREATE TABLE t AS SELECT patient, max(age) FROM staging GROUP BY patient; {declare}")
+    con.execute("CREATE OR REPLACE TABLE t AS SELECT patient, age > avg(age) OVER () FROM staging")
+    assert "mixes the rows" in refusal(con, declare)

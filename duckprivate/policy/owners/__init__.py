@@ -54,6 +54,9 @@ class Owners:
     def fault(self, key: str) -> Fault | None:
         return owner.fault if (owner := self.of(self.version(key))) else None
 
+    def numbered(self, key: str) -> frozenset[str]:
+        return owner.numbered if (owner := self.of(self.version(key))) else frozenset()
+
     def unique_column(self, key: str) -> str | None:
         """For a source that is declared to have one row for each person: a column by which that can be checked."""
         version = self.version(key)
@@ -114,6 +117,8 @@ class Owners:
         declaration = self._private.get(version.source)
         # A name that meant a DataFrame with other columns meant other data.
         if not declaration or (version.is_frame and version.step != self._history[version.source].step):
+            if derived and not derived.known and traced:
+                return Owner.holding(derived.origin, traced)
             return derived or self._undeclared(version)
         kind, columns = self._traced.id_of(declaration)
         own = Owner.holding(declaration.name, {kind: columns, **traced})
@@ -123,7 +128,14 @@ class Owners:
             )
         fault = derived.against(kind, traced.get(kind, columns), version.step)
         fault = None if fault and declaration.anyway and not fault.certain else fault
-        return replace(own, ids={**derived.ids, **own.ids}, declared=True, fault=fault)
+        return replace(
+            own,
+            ids={**derived.ids, **own.ids},
+            declared=True,
+            fault=fault,
+            loads=derived.loads,
+            numbered=derived.numbered,
+        )
 
     def _undeclared(self, version: Version) -> Owner | None:
         """It holds people if a private source came from it, or if it is such files under another name."""
@@ -149,8 +161,9 @@ class Owners:
             return made
         before = None if earlier.is_empty else self._owners[earlier]
         if made and before:
-            # Rows of a declared source may be those of people who are there already.
-            return replace(before.stacked(made), single=before.single and made.single and not made.declared)
+            # Rows of a declared source, or of the same file again, may be those of people who are there already.
+            is_new = not made.declared and not before.loads & made.loads
+            return replace(before.stacked(made), single=before.single and made.single and is_new)
         if made:
             return replace(made, declared=made.declared and (self._is_public(earlier) or self._from_public[earlier]))
         is_accounted = all(self._is_clean(version.inputs[use.source]) for use in step.uses)

@@ -1,8 +1,9 @@
 """Judge one step over private rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
-from duckprivate.policy.history import CLEANED, JOINED, ONCE, SAME, Columns, Step, Use
+from duckprivate.policy.history import CLEANED, JOINED, ONCE, SAME, UNNESTED, Columns, Step, Use
 from duckprivate.policy.owners.owner import PERSON, Fault, Id, Owner
 
 
@@ -21,12 +22,41 @@ class Making:
         ids = {columns: found for columns in named if (found := self._id(columns))}
         faults = [each.fault for each in owners if each.fault]
         is_known = all(each.known for each in owners)
-        faults += [*self._mixing(ids), *self._numbering()] if is_known else []
-        linked = {index for link in self._step.links for index in (link.use, link.other)}
-        if any(self._step.uses[index].by == () and index not in linked for index in unknown):
+        # Without knowing an input's person, all that is sure to mix people is to take all its rows together.
+        is_sure = is_known or any(use.by == () and not self._is_linked(index) for index, use in self._uses.items())
+        faults += [replace(each, certain=each.certain and is_sure) for each in self._mixing(ids)]
+        faults += self._numbering()
+        if any(self._step.uses[index].by == () and not self._is_linked(index) for index in unknown):
             faults.append(Fault("uses all the rows of a source that is not declared public", self._step, False))
         fault = max(faults, key=lambda each: each.certain, default=None)
-        return Owner(owners[0].origin, ids, self._is_single(), known=is_known, fault=fault)
+        if fault and not fault.certain:
+            units = (
+                each.output
+                for n, use in self._uses.items()
+                for each in use.gives
+                if each.columns == (self._private[n].unit or fault.unit,)
+            )
+            fault = replace(fault, unit=next(units, None))
+        loads = frozenset((use.source, use.stamp) for use in self._uses.values() if use.stamp)
+        return Owner(
+            owners[0].origin,
+            ids,
+            self._is_single(),
+            known=is_known,
+            fault=fault,
+            loads=loads,
+            numbered=self._numbered(),
+        )
+
+    def _numbered(self) -> frozenset[str]:
+        """The columns that hold such a number, from this step or an earlier one."""
+        passed = (
+            given.output
+            for index, use in self._uses.items()
+            for given in use.gives
+            if self._private[index].numbered.intersection(given.columns)
+        )
+        return frozenset((*passed, *(label for label, _ in self._step.numbered)))
 
     def _id(self, columns: Columns) -> Id | None:
         """What these columns of the result identify, if every private row that bears on a row has their person."""
@@ -45,6 +75,9 @@ class Making:
         if len(kinds) != 1 or len(forms) != 1 or self._reached(anchors) != self._uses.keys():
             return None
         return Id(kinds.pop(), all(each.is_declared for each in anchors.values()))
+
+    def _is_linked(self, index: int) -> bool:
+        return any(index in (link.use, link.other) for link in self._step.links)
 
     def _is_apart(self, index: int) -> bool:
         """Whether the rows of one use that bear on a row are one person's."""
@@ -81,31 +114,40 @@ class Making:
     def _mixing(self, ids: Mapping[Columns, Id]) -> Iterator[Fault]:
         if ids or self._anchors():
             return
-        linked = {index for link in self._step.links for index in (link.use, link.other)}
         owners = self._private.values()
-        # Rows that are matched on something like an order's number may well be one person's.
-        is_matched = linked and all(
-            self._is_apart(index) or (index in linked and not use.grouped) for index, use in self._uses.items()
+        # Rows that are matched, or that stand for their duplicates, by such a key as an order's number may well
+        # be one person's.
+        is_matched = self._step.links and all(
+            self._is_apart(index) or (self._is_linked(index) and not use.grouped) for index, use in self._uses.items()
         )
         shows_people = all(each.declared and each.unit for each in owners) and self._step.mode != "changes"
         if is_matched and not shows_people and not any(each.declared and each.single for each in owners):
             yield Fault("matches rows on something other than the person", self._step, certain=False)
+        elif any(
+            use.by and not use.summed and self._reached([n]) == self._uses.keys() for n, use in self._uses.items()
+        ):
+            yield Fault("keeps one row for each key, and that key is not the person", self._step, certain=False)
         else:
             yield Fault("mixes the rows of several people", self._step, certain=True)
 
     def _numbering(self) -> Iterator[Fault]:
         for label, is_ordered in self._step.numbered:
             if (label,) not in self._traced.values():
-                yield Fault(f"makes {label} count other people's rows", self._step, certain=is_ordered)
+                cause = f"makes {label} count other people's rows" if label else "goes by the numbers of rows"
+                yield Fault(cause, self._step, certain=is_ordered)
 
     def _is_single(self) -> bool:
         anchors = self._anchors()
-        if len(anchors) > 1 and any(self._private[index].declared for index in anchors):
+        sources = {self._uses[index].source for index in anchors}
+        if len(anchors) > 1 and (
+            len(sources) < len(anchors) or any(self._private[index].declared for index in anchors)
+        ):
             return False
         return bool(anchors) and all(self._stays_single(self._uses[index], self._private[index]) for index in anchors)
 
-    @staticmethod
-    def _stays_single(use: Use, owner: Owner) -> bool:
-        """Where only the result is declared, its joins are taken to be look-ups."""
+    def _stays_single(self, use: Use, owner: Owner) -> bool:
+        """Where only the result is declared, its joins are taken to be look-ups, and its own id has the last word."""
         is_one_each = owner.single if use.by is None else use.grouped and owner.ids.get(use.by, Id("")).kind == PERSON
-        return is_one_each and use.repeats <= (ONCE if owner.declared else JOINED)
+        return is_one_each and use.repeats <= (
+            ONCE if owner.declared else UNNESTED if self._traced.get(PERSON) else JOINED
+        )

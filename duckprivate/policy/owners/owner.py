@@ -8,6 +8,8 @@ from duckprivate.policy.history import Columns, Step
 PERSON = "person"
 ROW: Columns = ()  # in place of columns: each row is a person
 
+_LOADS = 400
+
 
 @dataclass(frozen=True)
 class Id:
@@ -24,6 +26,7 @@ class Fault:
     cause: str
     step: Step
     certain: bool
+    unit: str | None = None  # the column to declare instead
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Owner:
     declared: bool = False  # all that went into it was declared, or is public
     known: bool = True  # if not, a ledger of format 1 says what it was made from, and not how
     fault: Fault | None = None
+    loads: frozenset[tuple[str, str]] = frozenset()  # the files that its latest rows were read from, with their stamps
+    numbered: frozenset[str] = frozenset()  # columns that count the rows, and so can only serve as ids
 
     @property
     def unit(self) -> str | None:
@@ -55,7 +60,9 @@ class Owner:
             if columns in other.ids and other.ids[columns].kind == each.kind
         }
         fault = max(filter(None, (self.fault, other.fault)), key=lambda each: each.certain, default=None)
-        return Owner(self.origin, ids, False, self.declared and other.declared, self.known and other.known, fault)
+        declared, known = self.declared and other.declared, self.known and other.known
+        loads = other.loads | (self.loads if len(self.loads) < _LOADS else frozenset())
+        return Owner(self.origin, ids, False, declared, known, fault, loads, self.numbered | other.numbered)
 
     def against(self, kind: str, columns: Columns, step: Step) -> Fault | None:
         """What speaks against declaring that these columns say whose a row is."""
@@ -68,5 +75,5 @@ class Owner:
         if (found and found.kind == kind) or (self.single and not self.unit):
             return None
         if self.unit:
-            return Fault(f"makes {self.unit} the person", step, certain=self.declared and kind == PERSON)
+            return Fault(f"makes {self.unit} the person", step, self.declared and kind == PERSON, self.unit)
         return Fault("does not pass the person on", step, certain=False)

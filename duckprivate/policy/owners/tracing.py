@@ -6,6 +6,7 @@ says who its people are, and a named column goes before one row for each person.
 
 import string
 from collections.abc import Iterator
+from itertools import takewhile
 
 from duckprivate.policy.declarations import Policy, Private, Public, Via
 from duckprivate.policy.history import UNSEEN, Columns, Version, spread, version_of
@@ -26,7 +27,7 @@ class Tracing:
             current = version_of(declaration.source, policy.history)
             made = [each for each in current.and_before() if each.step and each.step.mode == "makes"]
             loads = [] if current.is_frame else [each.before for each in made[:_RELOADS] if each.before]
-            for version in (current, *loads):
+            for version in (*self._as_declared(current, declaration), current, *loads):
                 self._trace(version, *self.id_of(declaration), declaration.name)
             if (via := declaration.via) and (kind := self._kind(via)) != PERSON:
                 parent = version_of(via.parent, policy.history)
@@ -40,6 +41,12 @@ class Tracing:
 
     def is_public(self, version: Version) -> bool:
         return isinstance(self._policy.sources.get(version.source), Public)
+
+    def _as_declared(self, current: Version, declaration: Private) -> list[Version]:
+        """The source as it was declared, if it has since been remade from itself: its person is the one it had then."""
+        then = self._policy.declared_at.get(declaration.source)
+        later = takewhile(lambda each: each != then, current.and_before())
+        return [then] if then and any(then.source in each.inputs for each in later) else []
 
     def _kind(self, via: Via) -> str:
         """A key that is its parent's person, or leads on to it, is of that kind."""

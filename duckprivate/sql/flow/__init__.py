@@ -11,10 +11,10 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.policy.history import spread
-from duckprivate.sql.flow.queries import Flow
+from duckprivate.sql.flow.queries import Flow, type_named
 from duckprivate.sql.trees import Node, column, fold, select, tag
 
-__all__ = ["Flow", "people_beneath"]
+__all__ = ["Flow", "people_beneath", "type_named"]
 
 
 def people_beneath(view: Node, label: str, names: Callable[[Node], Sequence[str]]) -> tuple[dict[int, Node], bool]:

@@ -16,6 +16,9 @@ from duckprivate.sql.labels.relation import Output
 from duckprivate.sql.labels.scope import Scope
 from duckprivate.sql.trees import Node, call, called, column, conjuncts, fold, holds, replace, tag
 
+# An ENUM that was made from the rows numbers their values.
+_NUMBERING = frozenset("nextval currval enum_code enum_first enum_last enum_range enum_range_boundary".split())
+_ROW_NUMBERS = ("rowid", "file_row_number")
 _PICKS_AN_END = re.compile(r"(?:arg_?)?(?:min|max)(?:_by)?|median")
 _ONE_OF = frozenset("min max first last any_value arbitrary mode arg_min arg_max min_by max_by".split())
 
@@ -33,9 +36,10 @@ class _Select:
     scope: Scope
     uses: list[int]
     windows: Mapping[str, Node] = field(default_factory=dict)
-    partitions: list[list[Node]] = field(default_factory=list)
-    aggregates: bool = False
+    partitions: list[tuple[list[Node], bool]] = field(default_factory=list)  # and whether only to number their rows
+    aggregates: set[str] = field(default_factory=set)
     unnests: bool = False
+    aliased: dict[str, Node] = field(default_factory=dict)
 
 
 class Flow(Values):
@@ -44,8 +48,8 @@ class Flow(Values):
     def __init__(self, query: Node, names: Callable[[Node], Sequence[str]]) -> None:
         super().__init__()
         self._names = names
-        self.numberings: dict[Node, bool] = {}  # the values that number the rows, and whether by a stated order
-        self._outermost = query
+        self.variables: set[str] = set()
+        self.tried_types: set[str] = set()  # the user's own, where TRY_CAST tests a value against one
         rows = self._query(query, None)
         self.outputs, self.aligned, self.is_empty = rows.outputs, rows.aligned, _is_empty(query)
         for index in rows.leading:
@@ -81,7 +85,7 @@ class Flow(Values):
         for each in (each for each in query.expressions if each not in items):
             self._bind(each, state)
         columns = state.scope.expand_stars(items)
-        values = [self._shown(value, state, query) for _, value in columns]
+        values = [self._shown(value, state) for _, value in columns]
         for clause in ("having", "qualify", *["order"] * bool(query.args.get("distinct") or query.args.get("limit"))):
             self._bind(query.args.get(clause) or exp.Null(), state)
 
@@ -90,36 +94,35 @@ class Flow(Values):
             return values[int(node.name) - 1] if is_position else self._bind(node, state)
 
         if (group := query.args.get("group")) or state.aggregates:
-            keys = [key(each) for each in _listed(group.expressions if group else ()) if not _is_rollup(each)]
+            keys = [key(each) for each in _common_keys(group)] if group else []
             if group and group.args.get("all"):
                 keys = [value for value, (_, item) in zip(values, columns) if not holds(item, _is_aggregate)]
-            self._coarsen(state.uses, keys, grouped=not (group and holds(group, _is_rollup)))
-        for partition in state.partitions:
-            self._coarsen(state.uses, partition)
+            self._decide_by(*keys)
+            picks = bool(state.aggregates) and state.aggregates <= _ONE_OF
+            self._coarsen(state.uses, keys, not (group and holds(group, _is_rollup)), picks)
+        for partition, numbers in state.partitions:
+            self._coarsen(state.uses, partition, picks=numbers)
         self._repeat(state.uses, UNNESTED if state.unnests else ONCE)
         if distinct := query.args.get("distinct"):
             on = distinct.args.get("on")
-            self._coarsen(state.uses, [key(each) for each in _listed([on])] if on else values, grouped=True)
-        outputs = tuple(Output("", label, value) for (label, _), value in zip(columns, values))
+            self._coarsen(
+                state.uses, [key(each) for each in _listed([on])] if on else values, grouped=True, picks=bool(on)
+            )
+        outputs = tuple(Output("", label, self._either([value])) for (label, _), value in zip(columns, values))
         is_whole = len(items) == len(query.expressions) and (rows.aligned or not any(each.is_star for each in items))
         return _Rows(outputs, tuple(state.uses), rows.leading, is_whole)
 
-    def _shown(self, value: Node, state: _Select, query: Node) -> Node:
-        """A column that just numbers the result's rows can be the person, so it is judged apart."""
-        function = called(value.this) if isinstance(value, exp.Window) else ""
-        is_numbering = function in ("row_number", "dense_rank") and not value.args.get("partition_by")
-        if query is not self._outermost or not is_numbering or value.alias:
-            return self._bind(value, state)
-        order = (
-            [self._bind(each.this, state) for each in value.args["order"].expressions]
-            if value.args.get("order")
-            else []
-        )
-        atom = self._atom(self.terms(call("rank", *order)) if function == "dense_rank" else None)
-        self.numberings[atom] = bool(order)
-        return atom
-
     def _bind(self, expression: Node, state: _Select) -> Node:
+        """As `_shown`, for an expression that decides something."""
+        bound = self._shown(expression, state)
+        self._decide_by(bound)
+        return bound
+
+    def _decide_by(self, *values: Node) -> None:
+        if (is_ordered := self.numbering(*values)) is not None:
+            self.decided_by_numbers.add(is_ordered)
+
+    def _shown(self, expression: Node, state: _Select) -> Node:
         """The expression over values. What looks beyond one row becomes a value of its own, and is noted in `state`."""
 
         def rule(node: Node) -> Node | None:
@@ -137,6 +140,12 @@ class Flow(Values):
                 return self._window(node, state)
             if _is_aggregate(node):
                 return self._aggregate(node, state)
+            if isinstance(node, exp.Placeholder) or called(node) == "getvariable":
+                self.variables.update(each.name for each in (node, *node.expressions))
+            if isinstance(node, exp.TryCast) and node.to.this == exp.DType.USERDEFINED:
+                self.tried_types.add(type_named(node.to))
+            if called(node) in _NUMBERING:
+                return self._atom(numbering=False)
             state.unnests |= called(node) == "unnest"
             return None
 
@@ -146,8 +155,8 @@ class Flow(Values):
 
     def _aggregate(self, node: Node, state: _Select) -> Node:
         """One that gives one of its argument's values has that argument's terms."""
-        state.aggregates = True
         function = node.this if isinstance(node, exp.Filter) else node
+        state.aggregates.add(called(function))
         arguments = [self._bind(each, state) for each in function.iter_expressions()]
         self._bind(exp.Null() if function is node else node.expression, state)
         self._compare(arguments[-1:] if _PICKS_AN_END.fullmatch(called(function)) else ())
@@ -159,12 +168,13 @@ class Flow(Values):
         scope, alias = state.scope, "" if reference.args.get("table") else fold(reference.name)
         if value := scope.own(reference):
             return value
-        if alias in scope.aliases:
+        if alias in scope.aliases and alias not in state.aliased:
             state.scope = scope.without_alias(alias)
-            value = self._bind(scope.aliases[alias], state)
+            state.aliased[alias] = self._either([self._shown(scope.aliases[alias], state)])
             state.scope = scope
-            return value
-        return scope.outside(reference) or self._atom()
+        if alias in scope.aliases:
+            return state.aliased[alias]
+        return scope.outside(reference) or self._atom(numbering=False if fold(reference.name) in _ROW_NUMBERS else None)
 
     def _window(self, node: Node, state: _Select) -> Node:
         base = state.windows.get(fold(node.alias), node)
@@ -176,14 +186,22 @@ class Flow(Values):
             self._bind(part, state)
         self._bind(node.this.expression if isinstance(node.this, exp.Filter) else exp.Null(), state)
         self._bind((base is not node and base.args.get("order")) or exp.Null(), state)
+        if _PICKS_AN_END.fullmatch(called(function)):
+            self._compare([self._bind(each, state) for each in function.expressions[-1:]])
         partition = node.args.get("partition_by") or base.args.get("partition_by") or ()
-        state.partitions.append([self._bind(each, state) for each in partition])
+        if called(function) in ("row_number", "dense_rank") and not partition:
+            # Such a number can be the person's id, so it is judged apart.
+            order = [self._bind(each.this, state) for each in (node.args.get("order") or exp.Tuple()).expressions]
+            terms = self.terms(call("rank", *order)) if called(function) == "dense_rank" else None
+            return self._atom(terms, numbering=bool(order) or base is not node)
+        state.partitions.append(([self._bind(each, state) for each in partition], called(function) == "row_number"))
         return self._atom()
 
     def _subquery(self, query: Node, state: _Select, operands: Sequence[Node]) -> Node:
         rows = self._query(query, state.scope)
         pairs = zip(operands, rows.outputs if rows.aligned else ())
         self._equate([exp.EQ(this=operand, expression=each.value) for operand, each in pairs], rows.uses)
+        self._decide_by(*(each.value for each in rows.outputs))
         self._coarsen(rows.uses, [])
         state.uses += rows.uses
         return self._atom()
@@ -197,14 +215,16 @@ class Flow(Values):
             columns = [(pair[0].name, list(pair)) for pair in zip(left.outputs, right.outputs)]
         else:
             raise _not_followed(node)
-        outputs = tuple(
-            Output("", label, self._atom({use: term for each in own for use, term in self.terms(each.value).items()}))
-            for label, own in columns
-        )
+        outputs = tuple(Output("", label, self._either([each.value for each in own])) for label, own in columns)
         uses, is_union = left.uses + right.uses, isinstance(node, exp.Union)
         if node.args.get("distinct") or not is_union:
             self._coarsen(uses, [each.value for each in outputs])
         return _Rows(outputs, uses, left.leading + right.leading * is_union, left.aligned and right.aligned)
+
+    def _either(self, values: Sequence[Node]) -> Node:
+        """One atom for any of these, so that expressions do not grow from one query to the next."""
+        terms = {use: term for value in values for use, term in self.terms(value).items()}
+        return self._atom(terms, self.numbering(*values))
 
     def _joins(self, first: Node, joins: Sequence[Node], outer: Scope | None) -> _Rows:
         rows = self._item(first, outer)
@@ -270,7 +290,11 @@ class Flow(Values):
         if tag(item, "source"):
             index = len(self.occurrences)
             self.occurrences.append(Occurrence(item))
-            outputs = (Output("", each, self._atom({index: column(fold(each))})) for each in self._names(item))
+            labels = list(self._names(item))
+            is_numbered = "file_row_number" in written(tag(item, "source").scan)
+            numbers = {"file_row_number": False} if is_numbered else {}
+            outputs = [Output("", each, self._atom({index: column(fold(each))}, numbers.get(each))) for each in labels]
+            outputs += [Output("", "ordinality", self._atom(numbering=False))] * bool(item.args.get("ordinality"))
             return _Rows(tuple(outputs), (index,), (index,))
         if isinstance(item, exp.Pivot):
             return self._pivoted(item, self._item(item.this, outer), "")
@@ -322,6 +346,21 @@ def _listed(nodes: Iterable[Node]) -> list[Node]:
 
 def _is_aggregate(node: Node) -> bool:
     return isinstance(node, exp.Filter | exp.WithinGroup) or called(node) in scratch.aggregate_names()
+
+
+def type_named(node: Node) -> str:
+    """Without its schema."""
+    kind = node.args.get("kind")
+    return str(kind.expression.name if isinstance(kind, exp.Dot) else node.text("kind")).rpartition(".")[2]
+
+
+def _common_keys(group: Node) -> list[Node]:
+    """Those that every level of a GROUP BY has."""
+    keys = [each for each in _listed(group.expressions) if not _is_rollup(each)]
+    for levels in group.find_all(exp.GroupingSets):
+        first, *others = (_listed([each]) for each in levels.expressions)
+        keys += [key for key in first if all(key in each for each in others) and not _is_rollup(key)]
+    return keys
 
 
 def _is_rollup(node: Node) -> bool:

@@ -14,7 +14,7 @@ from sqlglot import exp
 from duckprivate.policy.history import CLEANED, ONCE, SAME, Columns, Given, Link, Use
 from duckprivate.sql.trees import Node, called, column, fold, holds, outermost, replace, tag
 
-_VOLATILE = frozenset("random uuid uuidv4 uuidv7 gen_random_uuid nextval".split())
+_VOLATILE = frozenset("random uuid uuidv4 uuidv7 gen_random_uuid".split())
 _CLEANING = frozenset("lower upper lcase ucase trim ltrim rtrim nfc_normalize".split())
 _ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Ordered)
 _TYPED = re.compile(r"-?\d|(?:true|false|yes|no|[tfyn])$", re.IGNORECASE)
@@ -30,6 +30,7 @@ class Occurrence:
     grouped: bool = False
     repeats: int = ONCE
     leads: bool = False
+    summed: bool = False
     compared: set[str] = field(default_factory=set)
 
     def fixes(self, term: Node) -> bool:
@@ -43,6 +44,8 @@ class Values:
         self._terms: dict[Node, dict[int, Node]] = {}  # of each value: for each use, the term that it equals
         self.occurrences: list[Occurrence] = []  # a use is an index into these
         self.links: list[Link] = []
+        self._numberings: dict[Node, bool] = {}  # atoms that number the rows, and whether by a stated order
+        self.decided_by_numbers: set[bool] = set()  # the same of those that go into a condition, a key or an aggregate
 
     def uses(self, result: Sequence[tuple[str, Node]]) -> list[Use]:
         """For a result with these names and values."""
@@ -63,6 +66,7 @@ class Values:
                     each.repeats,
                     each.leads,
                     compared=tuple(sorted(each.compared)),
+                    summed=each.summed,
                 )
             )
         return uses
@@ -81,19 +85,25 @@ class Values:
             terms |= {index: term for each in value.expressions for index, term in self.terms(each).items()}
         return self._terms.get(value, {}) | terms
 
-    def _atom(self, terms: Mapping[int, Node] | None = None) -> Node:
+    def numbering(self, *values: Node) -> bool | None:
+        """Whether a number of rows in these values follows a stated order. None if they hold no such number."""
+        found = (self._numberings.get(atom) for value in values for atom in outermost(value, _is_atom))
+        return max((each for each in found if each is not None), default=None)
+
+    def _atom(self, terms: Mapping[int, Node] | None = None, numbering: bool | None = None) -> Node:
         atom = column(f"value {next(self._numbers)}")
         atom.meta["bound"] = True
         self._terms[atom] = dict(terms or {})
+        self._numberings.update({} if numbering is None else {atom: numbering})
         return atom
 
-    def _coarsen(self, uses: Iterable[int], keys: Sequence[Node], grouped: bool = False) -> None:
-        """From here on, each row rests on all the rows that have its keys."""
+    def _coarsen(self, uses: Iterable[int], keys: Sequence[Node], grouped: bool = False, picks: bool = False) -> None:
+        """From here on, each row rests on all the rows that have its keys. It may just be one that it `picks`."""
         terms = [self.terms(key) for key in keys]
         for index in uses:
             each = self.occurrences[index]
             kept = [found[index] for found in terms if index in found and each.fixes(found[index])]
-            each.grain = frozenset(kept)
+            each.grain, each.summed = frozenset(kept), each.summed or not picks
             each.grouped = len(kept) == len(keys) if grouped else each.grouped
             each.repeats = ONCE if grouped and each.grouped else each.repeats
 

@@ -11,7 +11,7 @@ from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import aggregates_in, restrict
 from duckprivate.sql.labels.joins import joined
 from duckprivate.sql.labels.nested import bind, filtered, is_waiting, stands_alone
-from duckprivate.sql.labels.people import require_one
+from duckprivate.sql.labels.people import refuse_numbered, require_one
 from duckprivate.sql.labels.relation import Output, Person, Relation
 from duckprivate.sql.labels.scan import declared_view, private_rows, public_rows
 from duckprivate.sql.labels.scope import Scope
@@ -113,6 +113,8 @@ def _join(context: Context, left: Relation, step: Node, outer: Scope | None) -> 
     shared = _shared_names(step, left, right)
     pairs = [(_named(left, each, step), _named(right, each, step)) for each in shared]
     on = [binary(exp.EQ, left.outputs[ours].value, right.outputs[theirs].value) for ours, theirs in pairs]
+    for each in on:
+        refuse_numbered(each)
     if method == "ASOF" and on:
         on[-1] = binary(exp.GTE, on[-1].this, on[-1].expression)
     scope = Scope(left.outputs + right.outputs, outer)

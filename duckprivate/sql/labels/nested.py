@@ -13,7 +13,7 @@ from duckprivate.sql.labels.context import Context
 from duckprivate.sql.labels.filters import restrict
 from duckprivate.sql.labels.joins import joined
 from duckprivate.sql.labels.lookalikes import spelled_out, with_conditions, without_operand
-from duckprivate.sql.labels.people import require_one
+from duckprivate.sql.labels.people import refuse_numbered, require_one
 from duckprivate.sql.labels.relation import Relation
 from duckprivate.sql.labels.scope import Scope
 from duckprivate.sql.refusals import refuse
@@ -56,6 +56,7 @@ def bind(context: Context, expression: Node, scope: Scope) -> Node:
         return None
 
     bound = replace(expression, rule)
+    refuse_numbered(bound)
     return replace(bound, context.computed.get) if context.computed else bound
 
 

@@ -9,7 +9,9 @@ from duckprivate.errors import PrivacyError
 from duckprivate.sql.fields import Field, field_of
 from duckprivate.sql.labels.relation import Person, Relation
 from duckprivate.sql.refusals import refuse
-from duckprivate.sql.trees import Node, binary, unique
+from duckprivate.sql.trees import Node, binary, called, unique
+
+NUMBERED = "numbered in "  # starts a mark on an id that a step made by counting the rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,24 @@ def match(
         if left and right:
             separate.insert(0, merged(left, right, at_fault))
     return tuple(separate), proofs
+
+
+def refuse_numbered(expression: Node) -> None:
+    """Adding a person changes everyone's number, so such an id can only tell people apart within its own table."""
+    for node in expression.walk(prune=lambda each: isinstance(each, exp.Query)):
+        marks = [_numbering(each) for each in node.iter_expressions()]
+        is_key = isinstance(node, exp.Distinct | exp.Window | exp.Is) or called(node) == "count"
+        if any(marks) and not is_key and not (isinstance(node, exp.EQ) and marks[0] == marks[1]):
+            raise refuse(
+                "this id was made by numbering the rows, and its value is used.",
+                node,
+                "One person would change everyone else's number. Count it or group by it, or use an id of their own.",
+            )
+
+
+def _numbering(node: Node) -> set[str]:
+    field = field_of(node)
+    return {each for each in field.identifies if each.startswith(NUMBERED)} if field else set()
 
 
 def owner(people: Sequence[Person], field: Field) -> Person | None:

@@ -14,6 +14,7 @@ from duckprivate.sql.dialect import written
 from duckprivate.sql.domain import Domain, Part, too_many
 from duckprivate.sql.fields import PERSON, Field, Values, field_of, ids
 from duckprivate.sql.labels.context import Context
+from duckprivate.sql.labels.people import NUMBERED
 from duckprivate.sql.labels.relation import Output, Person, Relation
 from duckprivate.sql.people_checks import Unique
 from duckprivate.sql.public import refuse_fault
@@ -180,7 +181,8 @@ def _by_term(context: Context, relation: Relation, term: Node, source: Source) -
     value = rewritten(term, lambda each: _find(relation, each.name, source).node if type(each) is exp.Column else None)
     relation, [node] = context.extend(relation, [value])
     unit = _field(node)
-    marked = replace(unit, identifies=frozenset({PERSON}))
+    is_numbered = fold(unit.column) in context.resolver.policy.owners.numbered(source.key)
+    marked = replace(unit, identifies=frozenset({PERSON, *[f"{NUMBERED}{source.key}"] * is_numbered}))
     if node != value:
         context.computed[value] = marked.node
     collation = collations(source).get(fold(unit.column), context.database.catalog.default_collation)

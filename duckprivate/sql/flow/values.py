@@ -117,12 +117,13 @@ class Values:
                 self.occurrences[index].compared.add(term.name)
 
     def _note_comparisons(self, expression: Node) -> None:
-        """As text, 9 comes after 10, and 'Yes' is not 'yes'. Only text can be equal to 'n/a'."""
+        """As text, 9 comes after 10, and 'Yes' is not 'yes'. Only text is equal to 'n/a', and it has no order with 30."""
         for node in expression.walk():
             parts = list(node.iter_expressions())
             is_equality = isinstance(node, exp.EQ | exp.NEQ | exp.In)
             is_typed = is_equality and any(each.is_string and _TYPED.match(each.name) for each in parts)
-            if is_typed or isinstance(node, _ORDERINGS) or called(node) in ("least", "greatest"):
+            is_ordering = isinstance(node, _ORDERINGS) and not any(each.is_number for each in parts)
+            if is_typed or is_ordering or called(node) in ("least", "greatest"):
                 self._compare(parts)
 
     def _fixed(self, value: Node) -> list[tuple[int, str]]:

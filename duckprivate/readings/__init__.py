@@ -5,14 +5,15 @@ declaration takes what most people's cells have. A release then reads each cell 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from duckprivate.readings import partitions
 from duckprivate.readings.checks import require_fit
 from duckprivate.readings.holder import Holder
-from duckprivate.readings.reading import Reading, loads
+from duckprivate.readings.reading import Owners, Reading, loads
+from duckprivate.readings.restating import require_same_options
 from duckprivate.readings.settling import settle_files, settle_table
 from duckprivate.readings.sources import rows_of
 from duckprivate.sql.database import Database
@@ -43,16 +44,20 @@ def settle(
     loaded_from: Mapping[Source, frozenset[str]],
     anyway: bool,
     again: Callable[[str | None], str],
+    typed: frozenset[str],
+    owners: Owners | None,
 ) -> Settled:
-    """`keys` are the columns that name people or lead to them. `again` writes the declaration with another source."""
+    """`keys` are the columns that name people or lead to them. `again` writes the declaration with another source.
+
+    `typed` are the columns of a loaded table that the user has cast.
+    """
     holder = Holder(source, again, anyway)
-    draft = Reading(source.format or source.kind, private, person or "", anyway=anyway)
-    if source.kind == "file":
+    draft = Reading(source.format or source.kind, private, person or "", anyway=anyway, owners=owners)
+    reading = None
+    if (loaded_from and (private or source.kind != "file")) or (private and source.kind == "object"):
+        reading = settle_table(draft, database, keys, loaded_from, typed, holder)
+    if source.kind == "file" and not reading:
         reading = settle_files(draft, database, keys, holder)
-    elif loaded_from or (private and source.kind == "object"):
-        reading = settle_table(draft, database, keys, loaded_from, holder)
-    else:
-        reading = None
     return Settled(reading.dumps() if reading else None, holder.notes)
 
 
@@ -63,9 +68,14 @@ def read(source: Source, reading: str | None, database: Database, only: str | No
             subquery(select([exp.Star()], source.scan, where=partitions.within(only, None))) if only else source.scan
         )
     settled = loads(reading)
+    require_same_options(source, settled)
     rows = rows_of(source, settled, database, is_release=True)
     columns = {label: each for each in settled.columns if (label := rows.find(each.name))}
-    values = {label: rows.value(each) for label, each in columns.items() if settled.from_file or each.type != "VARCHAR"}
+    values = {
+        label: rows.value(each)
+        for label, each in columns.items()
+        if settled.from_file or each.type != "VARCHAR" or each.whole
+    }
     values = {label: rows.text(label) for label in columns} | values
     items = [named(values.get(label, cell), label) for label, cell in rows.cells.items()]
     item = subquery(select(items, rows.item, where=[*partitions.within(only, settled), *rows.kept, *rows.fits]))
@@ -76,6 +86,6 @@ def read(source: Source, reading: str | None, database: Database, only: str | No
     return Read(item, guessed, any_case)
 
 
-def require_true(source: Source, reading: str, database: Database) -> None:
+def require_true(source: Source, reading: str, database: Database, owners: Owners | None = None) -> None:
     """Refuse if the source has changed so that its reading no longer fits. A release calls this before its charge."""
-    require_fit(source, loads(reading), database)
+    require_fit(source, replace(loads(reading), owners=owners), database)

@@ -54,7 +54,7 @@ def value(column: Column, cell: Node, stored: str = "VARCHAR", depth: int = 0) -
         return try_cast(cell, column.type)
     cell = as_text(cell, stored)
     if column.type == "VARCHAR":
-        return cleaned(cell)
+        return cleaned(sql(r"regexp_replace($x, '^(-?[0-9]+)\.0$', '\1')", x=cell) if column.whole else cell)
     if is_number(column.type):
         return _number(column, cell)
     if _is_moment(column.type):
@@ -122,7 +122,7 @@ def usual(column: Column, cell: Node) -> Node:
         return case(sql("NOT isnan($x)", x=typed), typed) if is_float(column.type) else typed
     if _is_moment(column.type) and column.order == "ymd":
         # A cast would take 26 for the year 26, and PM for a time zone.
-        is_iso = "strlen($x) = 10 OR (strlen($x) = 19 AND right($x, 1) < 'A')"
+        is_iso = "strlen($x) = 10 OR (strlen($x) = 19 AND $x LIKE '%:__')"
         return sql(f"CASE WHEN ({is_iso}) AND $typed >= DATE '1000-01-01' THEN $typed END", x=cell, typed=typed)
     if _is_moment(column.type) and column.order in ("dmy", "mdy"):
         forms = [_DAYS[column.order][0].replace(" ", sign) + clock for clock in _CLOCKS[:3] for sign in "/.-"]
@@ -194,11 +194,16 @@ def _moment(column: Column, cell: Node) -> Node:
     # %Y would take 26 for the year 26.
     with_year = sql("regexp_extract($x, $year)", x=trimmed(cell), year=r"^[0-9]{4}\b.*|^.*\b[0-9]{4}(?:[ T,].*)?$")
     spaced = sql(r"trim(regexp_replace($x, $parts, '\1 \2 \3 '))", x=with_year, parts=spellings.DATE_PARTS)
+    iso: Node = try_cast(cell, column.type)
+    if column.type == "TIMESTAMP" and not column.stated:
+        # Among local times, one with an offset is put in the session's zone. A cast would drop the offset.
+        has_zone = sql("regexp_matches($x, $zoned)", x=cell, zoned=spellings.ZONED)
+        iso = case(has_zone, try_cast(try_cast(cell, "TIMESTAMPTZ"), column.type), iso)
     return sql(
         "CASE WHEN regexp_full_match($x, $iso) THEN $cast WHEN $x <> '' THEN $parsed END",
         x=cell,
         iso=f"[ \t]*{spellings.ISO_DATE}[ \t]*",
-        cast=try_cast(cell, column.type),
+        cast=iso,
         parsed=try_cast(call("try_strptime", spaced, listed(formats, "VARCHAR")), column.type),
     )
 

@@ -1,6 +1,7 @@
 """Whether a reading still fits its source. Each test takes several people to fail it, so no one person can."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 from duckprivate.readings import csv_files, json_files, partitions
@@ -9,7 +10,7 @@ from duckprivate.readings.holder import no_longer_true
 from duckprivate.readings.misfits import LINES, misfits
 from duckprivate.readings.reading import Reading
 from duckprivate.readings.rows import Rows, remembered
-from duckprivate.readings.sources import rows_of
+from duckprivate.readings.sources import people_with_misfit_lines, rows_of
 from duckprivate.sql.database import Database
 from duckprivate.sql.refusals import spelled
 from duckprivate.sql.sources import Source
@@ -19,6 +20,8 @@ _ROWS = 50_000  # from the start of a file or table
 _FILES = 4  # the newest
 # Well above the tenth at which a declaration stops, and below the 60% of dates that fail when day and month swap.
 _TOO_MANY = 0.4
+_UNEVEN = "many of its lines do not fit its columns"
+_NO_LINE = "none of its lines fits its columns"
 
 
 def require_fit(source: Source, reading: Reading, database: Database) -> None:
@@ -29,14 +32,10 @@ def require_fit(source: Source, reading: Reading, database: Database) -> None:
             raise no_longer_true(source, "its folders are partitioned by other keys")
         if reading.format in ("csv", "json"):
             (csv_files if reading.format == "csv" else json_files).require_true(source, reading, database)
-        newest = sorted(source.files, key=_written, reverse=True)[:_FILES] if reading.format != "parquet" else [""]
-        causes = (
-            remembered(
-                reading.dumps(), [path] if path else source.files, partial(_cause_in, source, reading, database, path)
-            )
-            for path in newest
-        )
-        cause = next(filter(None, causes), "")
+        newest = sorted(source.files, key=_written, reverse=True)[:_FILES] if source.format != "parquet" else [""]
+        causes = [_cause_in(source, reading, database, path) for path in newest]
+        # A file of which no line can be read may be one person's, unless all are like it.
+        cause = next((each for each in causes if each and (each != _NO_LINE or set(causes) == {_NO_LINE})), "")
     if cause:
         raise no_longer_true(source, cause)
 
@@ -46,19 +45,27 @@ def _written(path: str) -> tuple[float, str]:
 
 
 def _cause_in(source: Source, reading: Reading, database: Database, path: str) -> str:
-    rows = rows_of(source, reading, database, path)
-    return _cause(rows, reading) or (_lost_key(rows, reading) if reading.format == "json" else "")
+    def find(reading: Reading, too_many: float) -> str:
+        rows = rows_of(source, reading, database, path)
+        return _cause(rows, reading, path, too_many) or (_lost_key(rows, reading) if reading.format == "json" else "")
+
+    # Whose a key is can change while the file does not. So only the lack of any trouble is remembered for those.
+    first = partial(find, replace(reading, owners=None), 0 if reading.owners else _TOO_MANY)
+    cause = remembered((reading.dumps(), not reading.owners), [path] if path else source.files, first)
+    return find(reading, _TOO_MANY) if cause and reading.owners else cause
 
 
-def _cause(rows: Rows, reading: Reading) -> str:
+def _cause(rows: Rows, reading: Reading, path: str = "", too_many: float = _TOO_MANY) -> str:
     columns = [each for each in reading.columns if each.name in rows.cells and not (each.stated and reading.anyway)]
-    for label, found in misfits(rows, columns, reading.person, _ROWS).items():
-        if label != LINES and found.people > 2 and found.share > _TOO_MANY:
+    found = misfits(rows, columns, reading.person, _ROWS)
+    lines = found.pop(LINES, None)
+    for label, cells in found.items():
+        if cells.people > 2 and cells.share > too_many:
             return f"much of {spelled(label)} is spelled in another way, and would be read as NULL"
-        is_all = found.count == found.among and found.people != 1
-        if label == LINES and not reading.anyway and (is_all or (found.people > 2 and found.share > _TOO_MANY)):
-            return "many of its lines do not fit its columns"
-    return ""
+    if not lines or reading.anyway or (lines.count < lines.among and lines.share <= too_many):
+        return ""
+    people = people_with_misfit_lines(rows.source, reading, rows.database, path) if reading.person else lines.count
+    return _UNEVEN if people > 2 else _NO_LINE if lines.count == lines.among else ""
 
 
 def _lost_key(rows: Rows, reading: Reading) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from duckprivate.readings import options
+from duckprivate.readings import options, tables
 from duckprivate.readings.holder import Holder
 from duckprivate.readings.reading import LIST, STRUCT, Column, Reading
 from duckprivate.readings.rows import Rows
@@ -91,8 +91,9 @@ class _Chooser:
 
     def _kind(self, label: str, votes: Votes, shown: str, is_key: bool) -> str:
         kinds = ["number", "object", "array"] if is_key else [*self.formats, *_WORDS]
-        kind = max(kinds, key=lambda each: self._share(each, votes))
-        share, error = self._share(kind, votes), _SAMPLING_ERROR * votes.is_sample
+        shares = {each: self._share(each, votes, is_key) for each in kinds}
+        kind = max(kinds, key=shares.__getitem__)
+        share, error = shares[kind], _SAMPLING_ERROR * votes.is_sample
         if not is_quorum(votes.voters, votes.everyone) or share < 0.5 - error:
             return "text"
         if not self.reading.private:
@@ -110,19 +111,24 @@ class _Chooser:
         ask_about_misfits(self.reading, self.holder, label, problem)
         return "text"
 
-    def _share(self, kind: str, votes: Votes) -> float:
+    def _share(self, kind: str, votes: Votes, is_key: bool) -> float:
         share = votes.share(kind)
         if kind == "boolean":
             if self.reading.format not in ("csv", "table") or not self.reading.from_file:
                 return votes.share("true or false")
-            if (1 - share) * votes.voters >= max(0.2 * votes.voters, 3):
+            is_answer = votes.share("yes or no") > 0.5 and votes.several("none")
+            if is_answer or (1 - share) * votes.voters >= max(0.2 * votes.voters, 3):
                 # A third answer that is this common is one more word, and no misfit.
                 return 0
             # F can be female and NO can be Norway.
             has_both = votes.several("truth") and votes.several("falsehood")
             if share < 0.9 and (not has_both or votes.holders["t or f"]):
                 return votes.share("true or false")
-            return share if has_both else votes.share("true or false", "yes or no")
+            # DuckDB loads even one of the two as BOOLEAN, unless one person has another word.
+            return share if has_both or self.reading.format == "table" else votes.share("true or false")
+        if kind == "number" and self.reading.format == "json" and votes.share("string") > 0.5 and not is_key:
+            # JSON says which of its values are text.
+            return 0
         if kind in ("number", "date", "time") and not self.reading.from_file:
             return min(share, votes.share("plain"))
         return share
@@ -147,7 +153,7 @@ class _Chooser:
             return Column(label, "DOUBLE")
 
         def has(kind: str) -> bool:
-            return votes.several(kind) if self.reading.private else votes.holders[kind] > 0
+            return is_quorum(votes.holders[kind], votes.everyone if self.reading.private else 0)
 
         unit = _unit(votes)
         if has("leading zero") or (is_whole and has("too long")) or (is_key and (unit or not is_whole)):
@@ -157,6 +163,11 @@ class _Chooser:
             if choices:
                 advice = "Say whether to read the numbers without it, or to keep the text:"
                 self.holder.ask(f"the numbers in {shown} have a unit beside them.", advice, *choices)
+            return text
+        if 4 * votes.twins > votes.voters and self.reading.format == "csv":
+            choices = [each for kind in ("VARCHAR", "DOUBLE") for each in choice_of_type(self.reading, label, kind)]
+            problem = f"{shown} has values that differ only in their final zeros, as the versions 3.1 and 3.10 do."
+            self.holder.ask(problem, "Say whether they are codes or numbers:", *choices)
             return text
         if votes.voters and votes.share("serial") > 0.9 and _OF_TIME.search(label) and self.reading.format == "csv":
             kinds = ("DATE" if is_whole else "TIMESTAMP", "DOUBLE")
@@ -202,12 +213,13 @@ class _Chooser:
         return "" if delimiter == ";" else "."
 
     def _date_type(self, label: str, votes: Votes) -> str:
-        if self.reading.format == "object" and self.rows.type_of(label).startswith("TIMESTAMP"):
-            return "TIMESTAMP"
+        is_pandas = tables.is_pandas(self.rows.source)
         if votes.share("zone") > 0.5:
-            return "TIMESTAMP WITH TIME ZONE"
-        # One time among the dates makes DuckDB load them all with a clock.
-        timed = "time of day" if self.reading.format == "table" else "clock"
+            return tables.ZONED
+        if is_pandas and self.rows.type_of(label).startswith("TIMESTAMP"):
+            return "TIMESTAMP"
+        # One time among the dates makes DuckDB, Arrow and Polars load them all with a clock.
+        timed = "time of day" if self.reading.format in ("table", "object") and not is_pandas else "clock"
         return "TIMESTAMP" if votes.several(timed) or (votes.holders[timed] and not self.reading.private) else "DATE"
 
     def _date(self, column: Column, votes: Votes, shown: str) -> Column:
@@ -225,8 +237,11 @@ class _Chooser:
                 self._ask_for_format(column.name, problem, advice, [{"dateformat": form} for form in _FORMATS.values()])
             return replace(column, order=order or max(_FORMATS, key=votes.share))
         if order == "short year":
-            clock = " %H:%M" * (option == "timestampformat")
-            choices = [{option: form + clock} for form in ("%d/%m/%y", "%m/%d/%y")]
+            shapes = sorted(kind for kind in votes.shares if kind.startswith("shape "))
+            shape = max(shapes, key=votes.share).removeprefix("shape ")
+            option = "timestampformat" if ":" in shape else "dateformat"
+            orders = [("%d", "")] if "%b" in shape.lower() else [("%d", "%m"), ("%m", "%d")]
+            choices = [{option: shape.format(*each)} for each in orders]
             self._ask_for_format(
                 column.name, f"the dates in {shown} have two-digit years, so their order is not known.", advice, choices
             )

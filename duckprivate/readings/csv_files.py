@@ -10,12 +10,12 @@ from typing import Any
 from sqlglot import exp
 
 from duckprivate.readings import csv_scans, options, partitions
-from duckprivate.readings.cells import sql
+from duckprivate.readings.cells import is_missing, sql
 from duckprivate.readings.csv_layout import find_layout
-from duckprivate.readings.csv_lines import Lines, inspect_lines
+from duckprivate.readings.csv_lines import Lines, ids_of_uneven, inspect_lines, split
 from duckprivate.readings.holder import Holder, no_longer_true
 from duckprivate.readings.reading import Reading
-from duckprivate.readings.rows import Rows, any_of, remembered
+from duckprivate.readings.rows import Rows, any_of, count_people, remembered
 from duckprivate.readings.spellings import TOTALS
 from duckprivate.readings.votes import is_quorum
 from duckprivate.sql.database import Database
@@ -33,6 +33,7 @@ from duckprivate.sql.trees import (
     listed,
     named,
     not_null,
+    number,
     select,
     subquery,
     text,
@@ -73,16 +74,22 @@ def begin(reading: Reading, database: Database, keys: Sequence[str], holder: Hol
     person = next((label for label in names.values() if fold(label) == fold(reading.person)), reading.person)
     reading = replace(reading, person=person)
     lines = _lines(source, database, reading)
-    if is_quorum(lines.unread_people, lines.count) or (lines.unread and not reading.private):
-        advice = "They would count for nobody. Save the file as CSV UTF-8, or name its encoding:"
+    if is_quorum(count_people(lines.unread_ids, reading, database), lines.count) or (
+        lines.unread and not reading.private
+    ):
+        advice = (
+            "They would count for nobody. Save the file as CSV UTF-8, as `iconv -f cp1252 -t utf-8` does.\n"
+            "DuckDB can also read Latin-1, but then one curly quote or euro sign makes the whole file unreadable:"
+        )
         holder.ask(f"{lines.unread:,} of the lines are not UTF-8, or are too long.", advice, {"encoding": "latin-1"})
     elif lines.unread:
         holder.notes.append(f"lines that are not UTF-8 or are too long, and count for nobody: {lines.unread:,}")
-    if lines.swallowed and (lines.quoted or not reading.private):
-        if lines.quoted:
-            holder.ask(f"{_STRAY_QUOTE}.", "Repair that line. To lose the lines that it swallows:")
-        else:
-            holder.ask(f"{_STRAY_QUOTE}.", "Repair it, or say that quotes are ordinary characters:", {"quote": ""})
+    if lines.stray and lines.spanning:
+        holder.ask(f"{_STRAY_QUOTE}.", "Repair that line. To lose the lines that it swallows:")
+    elif lines.stray and not reading.private:
+        holder.ask(f"{_STRAY_QUOTE}.", "Repair it, or say that quotes are ordinary characters:", {"quote": ""})
+    elif lines.stray:
+        holder.notes.append("a quote is not closed on its line, and is read as an ordinary character")
     _tell_reader(source, database, lines)
     return reading
 
@@ -92,15 +99,20 @@ def require_true(source: Source, reading: Reading, database: Database) -> None:
     if any(_folded(header) not in known for header in _headers(source, database, reading).values()):
         raise no_longer_true(source, "it has another header, or another delimiter")
     lines = _lines(source, database, reading)
-    if not reading.anyway and lines.unread_people > 2 and 20 * lines.unread > lines.count:
+    if not reading.anyway and 20 * lines.unread > lines.count and count_people(lines.unread_ids, reading, database) > 2:
         raise no_longer_true(source, "many of its lines are not UTF-8")
-    if not reading.anyway and lines.swallowed and lines.quoted:
+    if not reading.anyway and lines.stray and lines.spanning:
         raise no_longer_true(source, _STRAY_QUOTE)
     _tell_reader(source, database, lines)
 
 
+def ids_of_misfits(source: Source, reading: Reading, database: Database, paths: Node) -> list[str]:
+    person = _place_of_person(reading)
+    return [] if person is None else ids_of_uneven(source, database, reading, paths, person)
+
+
 def rows(source: Source, reading: Reading, database: Database, paths: Node, is_release: bool) -> Rows:
-    settings = partitions.settings(reading) | _quoting(source, database, reading, is_release)
+    settings = partitions.settings(reading, source) | _quoting(source, database, reading, is_release)
     first, *others = reading.layout.headers
     if not others:
         return _rows(source, reading, database, paths, first, settings)
@@ -123,10 +135,14 @@ def _rows(
 ) -> Rows:
     layout, given, names = reading.layout, reading.options, _names(reading, header)
     needed, width = len(names), max(len(header), len(names)) + layout.trailing
-    scan = csv_scans.records(
-        paths, given, layout, width + 1, skip=layout.units_skip or layout.skip, header=layout.has_header, **settings
-    )
+    settings = settings | {"skip": layout.units_skip or layout.skip, "header": layout.has_header}
+    by_line = settings.pop("by_line", None)
+    scan = csv_scans.records(paths, given, layout, width + 1, **settings)
     raw = [column(f"c{position}") for position in range(width + 1)]
+    folders = partitions.values(reading, source)
+    if by_line is not None:
+        scan = _split_by_line(scan, raw, reading, folders, exp.convert(by_line))
+        folders = {key: column(key) for key in folders}
     cells = {label: _unless_null(raw[position], reading) for position, label in names.items()}
     kept = [_has_a_value(reading, names, raw)]
     if layout.has_header and needed > 1:
@@ -142,7 +158,18 @@ def _rows(
         fits.append(not_null(raw[needed - 1]))
     if layout.totals:
         fits.append(sql("NOT coalesce($total, false)", total=_is_total(reading, names, raw)))
-    return Rows(source, database, scan, partitions.with_partitions(cells, reading), {}, kept, fits)
+    return Rows(source, database, scan, partitions.with_partitions(cells, reading, folders), {}, kept, fits)
+
+
+def _split_by_line(scan: Node, raw: Sequence[Node], reading: Reading, folders: dict[str, Node], by_line: Node) -> Node:
+    """Where `by_line` holds, the scan has each whole line in its first column. If not, DuckDB drops all this."""
+    paths = {"filename": column("filename")} | folders
+    parts = named(case(by_line, split(raw[0], reading.layout)), "_duckprivate_cells")
+    lines = select([*raw, *(named(value, key) for key, value in paths.items()), parts], scan)
+    cells = [
+        case(by_line, call("list_extract", column(parts.alias), number(at + 1)), each) for at, each in enumerate(raw)
+    ]
+    return subquery(select([*(named(cell, each.name) for cell, each in zip(cells, raw)), *map(column, paths)], lines))
 
 
 def _has_a_value(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -> Node:
@@ -154,6 +181,10 @@ def _has_a_value(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -
     tests = [
         sql(r"regexp_matches($x, '^\PL*\pN|\pN\pN')" if at in digits else "trim($x) <> ''", x=raw[at]) for at in places
     ]
+    if digits and reading.private and not reading.person:
+        # A person who answered nothing still has marks such as NA, where a row of units has units.
+        marked = any_of([sql("trim($x) <> ''", x=raw[at]) for at in digits[:_TELLING]])
+        tests.append(all_of([marked, *(is_missing(raw[at]) for at in digits[:_TELLING])]))
     template = "CASE WHEN $x >= '0' AND $x < $end THEN true ELSE $any END"
     return sql(template, x=raw[places[0]], end=":" if places[0] in digits else "~", any=any_of(tests))
 
@@ -214,36 +245,46 @@ def _headers(source: Source, database: Database, reading: Reading) -> dict[str, 
     return {path: records[0] for path, records in found.items() if records}
 
 
+def _place_of_person(reading: Reading) -> int | None:
+    names = _names(reading, reading.layout.headers[0])
+    return next((position for position, label in names.items() if label == reading.person), None)
+
+
 def _lines(source: Source, database: Database, reading: Reading) -> Lines:
-    layout, names = reading.layout, _names(reading, reading.layout.headers[0])
-    person = next((position for position, label in names.items() if label == reading.person), None)
-    facts = ("lines", layout.delimiter, layout.quote, layout.escape, person, str(reading.options))
-    return remembered(
-        facts, source.files, partial(inspect_lines, source, database, reading, options.paths_of(source), person)
-    )
+    layout, person = reading.layout, _place_of_person(reading)
+    facts = ("lines", layout.delimiter, layout.quote, layout.escape, layout.headers[0], person, str(reading.options))
+    return remembered(facts, source.files, partial(inspect_lines, source, database, reading, person))
 
 
 def _quoting(source: Source, database: Database, reading: Reading, is_release: bool) -> dict[str, Any]:
-    """Two settings follow the file's quotes, so that no line changes how another is read.
+    """Some settings follow the file's quotes, so that no line changes how another is read.
 
-    A file in which no cell spans lines is read in parallel. One whose only quotes are stray is read without quoting.
+    A file in which no cell spans lines is read in parallel, and one with a stray quote is split line by line.
     A release learns this from variables that are set just before its charge, so that EXPLAIN reads no row.
     """
-    settings = {"parallel": False, "quote": reading.layout.quote, "escape": reading.layout.escape}
-    if not reading.layout.quote:
+    layout = reading.layout
+    if not layout.quote:
         return {"parallel": True}
     if not is_release:
         return _settings_for(_lines(source, database, reading))
+    usual = {
+        "parallel": False,
+        "by_line": False,
+        "delim": layout.delimiter,
+        "quote": layout.quote,
+        "escape": layout.escape,
+    }
     return {
         label: call("coalesce", call("getvariable", text(_variable(source, label))), exp.convert(default))
-        for label, default in settings.items()
+        for label, default in usual.items()
     }
 
 
 def _settings_for(lines: Lines) -> dict[str, Any]:
-    if lines.swallowed and not lines.quoted:
-        return {"parallel": True, "quote": "", "escape": ""}
-    return {} if lines.spanning else {"parallel": True}
+    if lines.spanning:
+        return {}
+    whole_lines = {"by_line": True, "delim": csv_scans.NO_DELIMITER, "quote": "", "escape": ""}
+    return {"parallel": True} | (whole_lines if lines.stray else {})
 
 
 def _tell_reader(source: Source, database: Database, lines: Lines) -> None:

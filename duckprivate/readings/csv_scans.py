@@ -29,6 +29,7 @@ _FIXED = {
     "hive_partitioning": False,
 }
 _NEVER = "\x01\x02"
+NO_DELIMITER = "\x02\x01"
 
 
 def records(paths: Node, given: Mapping[str, str], layout: Layout, width: int, **ours: Any) -> Node:
@@ -51,7 +52,7 @@ def records(paths: Node, given: Mapping[str, str], layout: Layout, width: int, *
 
 def lines(paths: Node, given: Mapping[str, str], **ours: Any) -> Node:
     """Each line whole, in the column LINE, or NULL if it is empty."""
-    whole = Layout(delimiter=_NEVER, quote="")
+    whole = Layout(delimiter=NO_DELIMITER, quote="")
     return records(paths, given, whole, 1, **{"null_padding": False, "nullstr": "", "parallel": True} | ours)
 
 

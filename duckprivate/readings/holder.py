@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from duckprivate.errors import PrivacyError
-from duckprivate.readings.options import rewritten
+from duckprivate.readings.options import given, rewritten
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.sources import Source
 
@@ -27,7 +27,11 @@ class Holder:
             self.doubts[ambiguous] = problem
 
     def stop(self, problem: str, advice: str, *choices: dict[str, Any]) -> PrivacyError:
-        fixes = [self.again(rewritten(self.source, **each)) for each in choices if self.source.kind == "file"]
+        fixes = [
+            self.again(rewritten(self.source, given(self.source), **each))
+            for each in choices
+            if self.source.kind == "file"
+        ]
         return refuse(f"in {self.source.name}, {problem}", None, advice, *(fixes or [self.again(None)]))
 
 

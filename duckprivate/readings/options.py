@@ -80,9 +80,9 @@ def paths_of(source: Source) -> Node:
     return paths
 
 
-def rewritten(source: Source, **more: Any) -> str:
-    """The source as the user would write it with more options."""
-    options = {label: each for label, each in given(source).items() if label != "can_have_nan"}
+def rewritten(source: Source, base: Mapping[str, str], **more: Any) -> str:
+    """The source as the user would write it with these options, as SQL, and more."""
+    options = {label: each for label, each in base.items() if label != "can_have_nan"}
     for label, each in more.items():
         earlier = stated(options, label)
         options[label] = render(_literal(earlier | each if isinstance(earlier, dict) else each))

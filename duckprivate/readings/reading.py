@@ -1,11 +1,15 @@
 """What a declaration settles about a source. The ledger keeps it as JSON, which holds no cell of a row."""
 
 import json
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
+
+from duckprivate.sql.trees import Node
 
 STRUCT, LIST = "STRUCT", "LIST"
+SOURCE = "the reader's call"
+KEY, OWNER = "_duckprivate_key", "_duckprivate_owner"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Column:
     members: tuple["Column", ...] = ()  # a LIST has one
     is_key: bool = False  # of whole numbers: an id that is a word gets a number of its own
     stated: bool = False  # the type is the user's, and no guess
+    whole: bool = False  # text that was cast from whole numbers, which one fraction would make end in .0
     usual: bool = False  # a JSON key that most people have
 
     @property
@@ -44,6 +49,13 @@ class Layout:
     totals: bool = False  # a line that is labelled Total counts for nobody
 
 
+class Owners(NamedTuple):
+    """Whose each key of a `via` is, since one person can have any number of keys."""
+
+    query: Node  # with the columns KEY and OWNER
+    key_type: str
+
+
 @dataclass(frozen=True)
 class Reading:
     format: str  # csv, json, table, object, or the name of another reader
@@ -58,9 +70,11 @@ class Reading:
     names: tuple[str, ...] = ()  # all the columns of a DataFrame
     from_file: bool = True  # its text is a file's, so padding, Unicode form and letter case mean nothing
     anyway: bool = False
+    declaration: str = ""  # the statement that declares a file, with SOURCE in the place of its reader
+    owners: Owners | None = None  # if `person` is a key that leads to people; the ledger does not keep this
 
     def dumps(self) -> str:
-        return json.dumps(_without_defaults(self), sort_keys=True, separators=(",", ":"))
+        return json.dumps(_without_defaults(replace(self, owners=None)), sort_keys=True, separators=(",", ":"))
 
 
 @lru_cache(maxsize=256)

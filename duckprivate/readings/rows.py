@@ -14,11 +14,12 @@ from sqlglot import exp
 from duckprivate.engines import Engine
 from duckprivate.errors import PrivacyError
 from duckprivate.readings.cells import as_text, sql, value
-from duckprivate.readings.reading import Column
+from duckprivate.readings.reading import KEY, OWNER, Column, Owners, Reading
 from duckprivate.sql.database import Database
 from duckprivate.sql.refusals import refuse
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import Node, fold
+from duckprivate.sql.trees import Node, call, column, fold, listed, named, select, subquery, text
+from duckprivate.sql.trees import cast as cast_to
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Rows:
     stored: Mapping[str, str] = field(default_factory=dict)  # the type of each cell that is not VARCHAR
     kept: Sequence[Node] = ()  # conditions that leave out what is no data, such as blank lines
     fits: Sequence[Node] = ()  # conditions without which a line counts for nobody
+    owners: Owners | None = None
 
     def find(self, label: str | None) -> str:
         """A column's name as the source spells it, or '' if it has no such column."""
@@ -70,10 +72,37 @@ class Rows:
 
     def person(self, label: str) -> Node:
         """Enough to tell people apart before the column has a type."""
-        return sql("nullif(trim($x), '')", x=self.text(label))
+        own = sql("nullif(trim($x), '')", x=self.text(label))
+        return _owner(own, self.owners) if self.owners else own
 
     def fetch(self, query: Node) -> list[tuple[Any, ...]]:
+        if self.owners:
+            # The parent may be a DataFrame or a temporary table, which no other connection sees.
+            return self.database.private_rows(query)
         return fetch(self.source, self.database, query)
+
+
+def _owner(key: Node, owners: Owners) -> Node:
+    """A key that the parent lacks is nobody's, and stands for itself."""
+    typed = value(Column("", owners.key_type, is_key=True), key)
+    where = [sql("$theirs = $own", theirs=column(KEY), own=typed)]
+    return call("coalesce", subquery(select([call("min", column(OWNER))], owners.query, where=where)), key)
+
+
+def owners_through(parent: Node, key: str, key_type: str, person: str, further: Owners | None) -> Owners:
+    """`person` is the parent's column that names people, or that leads on to the `further` owners."""
+    own = select([named(column(key), KEY), named(cast_to(column(person), "VARCHAR"), "_duckprivate_id")], parent)
+    who = _owner(column("_duckprivate_id"), further) if further else column("_duckprivate_id")
+    return Owners(select([column(KEY), named(call("concat", text("of "), who), OWNER)], own), key_type)
+
+
+def count_people(ids: Sequence[str], reading: Reading, database: Database) -> int:
+    """`ids` are distinct cells of the person's column."""
+    if not reading.owners or len(ids) < 2:
+        return len(ids)
+    keys = select([named(call("unnest", listed(ids, "VARCHAR")), "id")])
+    people = sql("count(DISTINCT $who)", who=_owner(column("id"), reading.owners))
+    return int(database.private_rows(select([people], keys))[0][0])
 
 
 def fetch(source: Source, database: Database, query: Node) -> list[tuple[Any, ...]]:

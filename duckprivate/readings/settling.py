@@ -6,30 +6,31 @@ from dataclasses import replace
 
 from duckprivate.errors import PrivacyError
 from duckprivate.readings import csv_files, json_files, loading, options, partitions, tables
+from duckprivate.readings.cells import sql
 from duckprivate.readings.columns import ask_about_misfits, settled_columns
 from duckprivate.readings.holder import Holder
 from duckprivate.readings.misfits import LINES, Misfits, misfits
-from duckprivate.readings.reading import Column, Reading
+from duckprivate.readings.reading import SOURCE, Column, Reading
 from duckprivate.readings.rows import Rows
-from duckprivate.readings.sources import rows_of
+from duckprivate.readings.sources import people_with_misfit_lines, rows_of
 from duckprivate.readings.votes import Votes
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_number
 from duckprivate.sql.refusals import refuse, spelled
 from duckprivate.sql.sources import Source
-from duckprivate.sql.trees import fold
+from duckprivate.sql.trees import fold, select
 
 
 def settle_files(reading: Reading, database: Database, keys: Sequence[str], holder: Holder) -> Reading | None:
-    source = holder.source
-    given = options.given(source)
-    is_tabular = reading.format in ("csv", "json", "parquet")
-    reading = replace(reading, options=given, partitions=partitions.keys_of(source.files, given) if is_tabular else ())
+    source, reading = holder.source, _with_options(reading, holder.source)
+    given = reading.options
+    if reading.format in ("csv", "json") or reading.partitions:
+        reading = replace(reading, declaration=holder.again(SOURCE))
     if reading.format == "csv":
         reading = csv_files.begin(reading, database, keys, holder)
     elif reading.format == "json":
         reading = json_files.begin(reading, database, holder)
-    elif not is_tabular or (not reading.partitions and given.keys() <= {"can_have_nan"}):
+    elif reading.format != "parquet" or (not reading.partitions and given.keys() <= {"can_have_nan"}):
         return None
     rows = rows_of(source, reading, database)
     labels = list(rows.cells) if reading.format != "parquet" else [rows.find(key) for key in reading.partitions]
@@ -46,34 +47,62 @@ def settle_files(reading: Reading, database: Database, keys: Sequence[str], hold
     return _counted(reading, rows_of(source, reading, database), holder)
 
 
+def _with_options(reading: Reading, source: Source) -> Reading:
+    given, is_tabular = options.given(source), source.format in ("csv", "json", "parquet")
+    return replace(reading, options=given, partitions=partitions.keys_of(source.files, given) if is_tabular else ())
+
+
 def settle_table(
     reading: Reading,
     database: Database,
     keys: Sequence[str],
     loaded_from: Mapping[Source, frozenset[str]],
+    typed: frozenset[str],
     holder: Holder,
 ) -> Reading | None:
+    """Also of a Parquet file that was written from guessed types."""
     source = holder.source
-    rows = tables.rows(source, reading, database)
+    if source.kind == "file":
+        reading = replace(_with_options(reading, source), format="table")
+    rows = rows_of(source, reading, database)
     stored, labels = rows.stored, tables.guessed_labels(source, rows.stored, loaded_from)
+    if source.kind == "file" and not labels:
+        return None
     reading = replace(reading, from_file=any(each.kind == "file" for each in loaded_from))
-    for file in (each for each in loaded_from if each.format == "csv" and not holder.anyway):
-        _check_load(rows, file, loaded_from[file], reading, keys, holder)
+    in_files: dict[str, Column] = {}
+    for file in (each for each in loaded_from if each.format == "csv"):
+        if not holder.anyway or tables.ZONED in stored.values():
+            columns = _check_load(rows, file, loaded_from[file], reading, keys, holder)
+            in_files |= {fold(each.name): each for each in columns}
     if not reading.private:
         # Its types show nothing private, so they stay. Only its text is cleaned, as that of the file would be.
         columns = tuple(Column(label, "VARCHAR") for label in labels if stored[label] == "VARCHAR")
         return replace(reading, columns=columns) if columns and reading.from_file else None
     if source.kind == "object":
         reading = replace(reading, names=tuple(stored))
-    elif not labels:
+    # One time with a zone makes DuckDB load them all with one. Only the file shows that most have none.
+    local = [
+        Column(label, in_files[fold(label)].type)
+        for label, kind in stored.items()
+        if kind == tables.ZONED and fold(label) in in_files and in_files[fold(label)].type in ("DATE", "TIMESTAMP")
+    ]
+    if not (labels or local or reading.names):
         return None
-    rows = tables.rows(source, reading, database, labels)
-    stated = tables.stated_at_load(stored, loaded_from)
-    reading, votes = _typed(reading, rows, {each: stated.get(fold(each)) for each in labels}, keys, holder)
-    columns = tuple(
-        tables.as_stored(each, rows.type_of(each.name), votes[each.name], reading) for each in reading.columns
+    labels = list(dict.fromkeys([*labels, *map(rows.find, reading.partitions)]))
+    rows = tables.with_json(rows, reading, labels)
+    # Ids are read as they are everywhere else, so that they still join.
+    cast = {fold(label): kind for label, kind in rows.stored.items() if fold(label) in typed - set(map(fold, keys))}
+    stated = {label: kind for label, kind in cast.items() if kind != "JSON"} | tables.stated_at_load(
+        stored, loaded_from
     )
-    return _counted(replace(reading, columns=columns), rows, holder)
+    reading, votes = _typed(reading, rows, {each: stated.get(fold(each)) for each in labels}, keys, holder)
+    whole = {label for label, each in votes.items() if cast.get(fold(label)) == "VARCHAR" and each.share("whole") > 0.9}
+    settled = [
+        tables.as_stored(replace(each, whole=each.name in whole), rows.type_of(each.name), votes[each.name], reading)
+        for each in reading.columns
+    ]
+    settled += [each for each in local if fold(each.name) not in stated]
+    return _counted(replace(reading, columns=tuple(settled)), rows, holder)
 
 
 def _typed(
@@ -96,7 +125,7 @@ def _counted(reading: Reading, rows: Rows, holder: Holder) -> Reading:
     """Stop where too much does not fit, and note the rest."""
     found = misfits(rows, reading.columns, reading.person)
     if lines := found.get(LINES):
-        _ask_about_lines(reading, lines, holder)
+        _ask_about_lines(reading, rows, lines, holder)
     columns = []
     for each in reading.columns:
         cells = found.get(each.name)
@@ -118,9 +147,13 @@ def _counted(reading: Reading, rows: Rows, holder: Holder) -> Reading:
     return reading
 
 
-def _ask_about_lines(reading: Reading, lines: Misfits, holder: Holder) -> None:
-    is_many = lines.count > 1 and 10 * lines.count > lines.among
-    if not reading.private or (lines.people > 1 and lines.share > 0.1) or (is_many and lines.people != 1):
+def _ask_about_lines(reading: Reading, rows: Rows, lines: Misfits, holder: Holder) -> None:
+    is_many = lines.share > 0.1 or 10 * lines.count > lines.among
+    if is_many and reading.person:
+        who = sql("count(DISTINCT $who)", who=rows.person(reading.person))
+        [(others,)] = rows.fetch(select([who], rows.item, where=[*rows.kept, *rows.fits]))
+        is_many = not others or people_with_misfit_lines(rows.source, reading, rows.database) > max(others / 10, 1)
+    if not reading.private or (is_many and lines.count > 1):
         if reading.format == "csv":
             cause = "have more or fewer cells than the header, or are a line of totals"
             advice, choices = "Repair them. If short lines only lack their last cells:", [{"null_padding": True}]
@@ -134,7 +167,8 @@ def _ask_about_lines(reading: Reading, lines: Misfits, holder: Holder) -> None:
 
 def _check_load(
     table: Rows, file: Source, compared: frozenset[str], reading: Reading, keys: Sequence[str], holder: Holder
-) -> None:
+) -> Sequence[Column]:
+    """Gives the file's own columns, if it is still there."""
     loading.ask_about_one_column(table, holder, file)
     # The file is read as its own declaration would read it, with the doubts kept and not asked.
     quiet, settled = Holder(file, holder.again, anyway=True), None
@@ -143,6 +177,7 @@ def _check_load(
     if settled:
         loading.ask_about_load(table, holder, file, rows_of(file, settled, table.database), settled, quiet.doubts)
         loading.ask_about_comparisons(table, holder, file, settled, compared)
+    return settled.columns if settled else ()
 
 
 def _kind(each: Column) -> str:

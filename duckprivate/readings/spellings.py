@@ -53,6 +53,7 @@ EITHER_MARK = "[-+(]?[1-9][0-9]{0,2}[.,][0-9]{3}[-)]?"
 _CLOCK = r"[0-9][0-9]?:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?"
 _ZONE = r" ?(?:Z|UTC|[-+][0-9][0-9](?::?[0-9][0-9])?)"
 ISO_DATE = f"[0-9]{{4}}-[0-9][0-9]?-[0-9][0-9]?(?:[ T]{_CLOCK}(?:{_ZONE})?)?"
+ZONED = f"{_CLOCK}{_ZONE}"
 DATE_PARTS = r"^([0-9]+|[A-Za-z]+)[-/., ]+([0-9]+|[A-Za-z]+)[-/., ]+([0-9]+)[T, ]*"
 
 _TYPED = str.maketrans(TYPOGRAPHIC, TYPED)
@@ -85,7 +86,7 @@ def traits(cell: str) -> frozenset[str]:
     cell = trimmed(cell)
     word = cell.lower()
     if not cell or word in MISSING:
-        return frozenset({"missing"})
+        return frozenset({"missing", "none"} if word == "none" else {"missing"})
     if word in _TRUTHS:
         found = {"boolean", _TRUTHS[word], "truth" if word[0] in "ty" else "falsehood"}
         return frozenset(found | ({"plain"} if _TRUTHS[word] == "true or false" else set()))
@@ -146,7 +147,7 @@ def _of_date(cell: str) -> set[str]:
         orders |= {order for order, day, month in either if _is_day(day, "1") and month.lower() in _MONTH_NAMES}
         # With points, 1.2.10 is more often a version than a date.
         if len(third) == 2 and (orders or _is_day(third, second)) and not re.match(r"[0-9]\.|[0-9]+\.[0-9]\.", cell):
-            return {"date", "short year"}
+            return {"date", "short year", f"shape {_shape(cell, parts)}"}
         orders = orders if len(third) == 4 else set()
     else:
         return set()
@@ -154,6 +155,18 @@ def _of_date(cell: str) -> set[str]:
         orders = {"either order"} if int(first) != int(second) else {"day or month first"}
     tests = {"plain": is_iso, "clock": clock, "time of day": clock and re.search("[1-9]", clock), "zone": zone}
     return {"date", *orders, *(trait for trait, holds in tests.items() if holds)} if orders else set()
+
+
+def _shape(cell: str, parts: re.Match[str]) -> str:
+    """The format of a date with a two-digit year, with {} for its day and for a month that is a number."""
+    date = re.sub("[0-9]+", "{}", cell[: parts.start(3)]) + "%y"
+    date = re.sub("(?<!%)[A-Za-z]{3,}", lambda month: "%b" if len(month[0]) == 3 else "%B", date)
+    if not parts[4]:
+        return date
+    clock = re.sub("[AaPp][Mm]", "%p", parts[4])
+    for field in ("%I" if "%p" in clock else "%H", "%M", "%S", "%f"):
+        clock = re.sub("[0-9]+", field, clock, count=1)
+    return date + cell[parts.end(3) : parts.start(4)] + clock
 
 
 def _is_day(day: str, month: str) -> bool:

@@ -3,10 +3,11 @@
 One odd cell can make such a column text, or DOUBLE. So its type is settled afresh from its values.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from duckprivate.readings import options, partitions
+from duckprivate.readings import options, partitions, spellings
 from duckprivate.readings.cells import sql
 from duckprivate.readings.holder import no_longer_true
 from duckprivate.readings.reading import Column, Reading
@@ -15,30 +16,32 @@ from duckprivate.readings.votes import Votes
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import decimal_digits, is_integer, is_number, is_temporal
 from duckprivate.sql.sources import Source, collations, without_enums
-from duckprivate.sql.trees import Node, call, column, fold, number, select, try_cast
+from duckprivate.sql.trees import call, column, fold, number, select, try_cast
 
 # All that DuckDB's readers ever guess. A column of another type was given it by the user.
-_GUESSABLE = frozenset(
-    {"VARCHAR", "BIGINT", "HUGEINT", "UBIGINT", "BIGNUM", "DOUBLE", "BOOLEAN", "DATE", "TIME", "TIMESTAMP", "JSON"}
-)
+_GUESSABLE = frozenset("VARCHAR BIGINT HUGEINT UBIGINT BIGNUM DOUBLE BOOLEAN DATE TIME TIMESTAMP JSON UUID".split())
+_CHOSEN = re.compile(r"\b(?:FLOAT|DECIMAL|U?TINYINT|U?SMALLINT|U?INTEGER|INTERVAL|ENUM|ZONE)\b")  # in a nested type
+ZONED = "TIMESTAMP WITH TIME ZONE"
 _SAMPLE = "pandas_analyze_sample"
 _EVERY_ROW = 10**15
 
 
-def rows(source: Source, reading: Reading, database: Database, labels: Sequence[str] = ()) -> Rows:
-    """`labels` are the columns that are about to be settled."""
-    if _is_pandas(source):
+def rows(source: Source, reading: Reading, database: Database) -> Rows:
+    if is_pandas(source):
         _analyze(source, database)
     # Not through the database's cache, which can hold the types that DuckDB took from a sample.
     stored = dict(database.describe(source.scan, source.scan))
     if reading.names and sorted(map(fold, stored)) != sorted(map(fold, reading.names)):
         raise no_longer_true(source, "it has other columns, so its rows may no longer be the people that they were")
-    cells: dict[str, Node] = {label: column(label) for label in stored}
+    return with_json(Rows(source, database, source.scan, {label: column(label) for label in stored}, stored), reading)
+
+
+def with_json(rows: Rows, reading: Reading, labels: Sequence[str] = ()) -> Rows:
+    """The members of a nested column are settled as those of JSON are. `labels` are about to be settled."""
     settled = {fold(each) for each in (*labels, *(each.name for each in reading.columns))}
-    for label, kind in stored.items():
-        if fold(label) in settled and _is_nested(kind):
-            cells[label], stored[label] = call("to_json", cells[label]), "JSON"
-    return Rows(source, database, source.scan, cells, stored)
+    nested = [label for label, kind in rows.stored.items() if fold(label) in settled and _is_nested(kind)]
+    cells = {label: call("to_json", rows.cells[label]) for label in nested}
+    return replace(rows, cells={**rows.cells, **cells}, stored={**rows.stored, **dict.fromkeys(nested, "JSON")})
 
 
 def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Collection[Source]) -> list[str]:
@@ -52,10 +55,13 @@ def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Colle
         if not (is_frame or text_files or fold(label) in keys) or fold(label) in collated:
             return False
         if _is_nested(kind):
-            return _is_pandas(source) or any(each.format == "json" for each in text_files)
+            is_json = any(each.format == "json" for each in text_files)
+            return is_json or is_pandas(source) or (is_frame and not _CHOSEN.search(kind))
+        if kind == "UUID" and not is_pandas(source):
+            return any(each.format == "json" for each in text_files)
         if is_frame and (is_integer(kind) or kind.startswith(("TIMESTAMP_", "ENUM", '"NULL"'))):
             return True
-        return kind in _GUESSABLE or (_is_pandas(source) and decimal_digits(kind) is not None)
+        return kind in _GUESSABLE or (is_pandas(source) and (kind == ZONED or decimal_digits(kind) is not None))
 
     return [label for label, kind in stored.items() if is_guessed(label, kind)]
 
@@ -74,21 +80,22 @@ def stated_at_load(stored: Mapping[str, str], loaded_from: Collection[Source]) -
 
 def as_stored(each: Column, stored: str, votes: Votes, reading: Reading) -> Column:
     """Where a column's stored type says more than its values, which may all be missing."""
-    if each.type != "VARCHAR" or votes.holders["too long"] or without_enums(stored) in ("VARCHAR", "JSON", '"NULL"'):
+    is_text = without_enums(stored) in ("VARCHAR", "JSON", "UUID", '"NULL"')
+    if each.stated or each.type != "VARCHAR" or votes.holders["too long"] or is_text:
         return each
     if reading.format == "table" and votes.voters < 2 <= votes.everyone:
         # DuckDB loads an empty column as text, so one person's cell must not make it anything else.
         return each
     if each.name == reading.person and is_integer(stored):
         return replace(each, type="BIGINT")
-    return replace(each, type="DOUBLE" if is_number(stored) else "TIMESTAMP" if "TIMESTAMP" in stored else stored)
+    return replace(each, type="DOUBLE" if is_number(stored) else "TIMESTAMP" if "TIMESTAMP_" in stored else stored)
 
 
 def _is_nested(kind: str) -> bool:
     return (kind.startswith("STRUCT") or kind.endswith("[]")) and "MAP(" not in kind and "BLOB" not in kind
 
 
-def _is_pandas(source: Source) -> bool:
+def is_pandas(source: Source) -> bool:
     return source.kind == "object" and "pandas_scan" in source.definition
 
 
@@ -115,5 +122,7 @@ def _analyze(source: Source, database: Database) -> None:
         for label, kind in sorted(objects)
         if is_number(kind) or is_temporal(kind) or kind == "BOOLEAN"
     ]
+    zoned = (column(label) for label, kind in sorted(objects) if kind == ZONED)
+    unfit += [sql("NOT regexp_matches($x, $zone)", x=each, zone=spellings.ZONED) for each in zoned]
     if not unfit or not fetch(source, database, select([number(1)], source.scan, where=[any_of(unfit)], limit=1)):
         database.engine.rows(f"SET {_SAMPLE} = {_EVERY_ROW}")

@@ -1,6 +1,7 @@
 """What most people's cells look like. Each person has one vote in a column, which is split over their cells."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ PEOPLE, ROWS_EACH = 2_000, 10
 _ENOUGH = 100  # voters in a column; with fewer, the people who have a value there are sampled apart
 _FEW = 10  # people, among whom one is no odd one out
 _DEEPEST = 8
+_FRACTION = re.compile(r"[0-9]+\.[0-9]+")
 
 Cell = tuple[Any, Any]  # a person, and one of their values
 
@@ -35,6 +37,7 @@ class Votes:
     holders: Counter[str] = field(default_factory=Counter)
     members: dict[str, "Votes"] = field(default_factory=dict)
     items: "Votes | None" = None
+    twins: int = 0  # people with a number such as 3.10, where several others have it as 3.1
 
     def share(self, *kinds: str) -> float:
         return round(sum(self.shares[kind] for kind in kinds) / max(self.voters, 1), 9)
@@ -90,17 +93,21 @@ def _count(cells: list[Cell], is_json: bool, everyone: int, is_sample: bool, for
         votes = Votes(everyone, is_sample)
         parsed = _parsed({each for _, each in values if isinstance(each, str)}, formats)
         ballots: dict[Any, list[frozenset[str]]] = defaultdict(list)
+        with_none = set()
         for who, each in values:
-            kinds = _traits(each)
+            kinds = _traits(each) | ({"string"} if is_json and type(each) is str else set())
+            if "none" in kinds:
+                with_none.add(who)
             if "missing" not in kinds:
                 ballots[who].append(
                     kinds | parsed.get(each, frozenset()) if parsed and isinstance(each, str) else kinds
                 )
-        votes.voters = len(ballots)
+        votes.voters, votes.holders["none"] = len(ballots), len(with_none)
         for ballot, people in Counter(map(tuple, ballots.values())).items():
             for kind, times in Counter(kind for kinds in ballot for kind in kinds).items():
                 votes.shares[kind] += people * times / len(ballot)
                 votes.holders[kind] += people
+        votes.twins = _twins(values) if votes.holders["number"] else 0
         if depth < _DEEPEST and votes.holders["array"]:
             items = [(who, item) for who, each in values if isinstance(each, list) for item in each]
             if everyone == 1:
@@ -115,9 +122,24 @@ def _count(cells: list[Cell], is_json: bool, everyone: int, is_sample: bool, for
     return tally(filled, 0, everyone)
 
 
+def _twins(values: Sequence[Cell]) -> int:
+    people: dict[str, set[Any]] = defaultdict(set)
+    for who, each in values:
+        if isinstance(each, str) and _FRACTION.fullmatch(each):
+            people[each].add(who)
+    spellings: dict[str, list[set[Any]]] = defaultdict(list)
+    for spelling in (each for each in people if len(people[each]) > 1):
+        spellings[spelling.rstrip("0")].append(people[spelling])
+    return len({who for each in spellings.values() if len(each) > 1 for holders in each for who in holders})
+
+
+class _Number(str):
+    """As JSON spells it, without quotes."""
+
+
 def _decoded(document: str) -> Any:
     try:
-        return json.loads(document, parse_int=str, parse_float=str, parse_constant=str)
+        return json.loads(document, parse_int=_Number, parse_float=_Number, parse_constant=_Number)
     except (ValueError, RecursionError):
         return document
 

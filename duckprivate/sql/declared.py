@@ -8,23 +8,26 @@ import re
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 from sqlglot import exp
 
+from duckprivate.readings.restating import as_text, first_code
 from duckprivate.sql import scratch
 from duckprivate.sql.constants import Arguments
 from duckprivate.sql.dialect import written
-from duckprivate.sql.fields import Values, decimal_digits, is_integer, is_number
+from duckprivate.sql.fields import Field, Values, decimal_digits, is_integer, is_number, read_otherwise
 from duckprivate.sql.grid import Grid
 from duckprivate.sql.grid_arguments import grid_for
 from duckprivate.sql.parse import parse
 from duckprivate.sql.public import check_syntax, require_declared, verify_public_sources
-from duckprivate.sql.refusals import refuse
+from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.resolve import Resolver, is_public, scans
-from duckprivate.sql.trees import Node, call, case, cast, column, fold, named, not_null, select, text, try_cast
+from duckprivate.sql.trees import Node, call, case, cast, column, fold, named, not_null, select, tag, text, try_cast
 
 OPTIONS = ("domain", "lower", "upper", "step")
 DEFAULT_POINTS = 1_000_000
+_MOST_WORDS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,7 @@ class Buckets(Values):
 class Declared:
     arguments: Arguments
     resolver: Resolver
+    field: Field | None = None  # whose values they are, if a function states them
 
     @classmethod
     def stored(cls, sql: str, resolver: Resolver) -> "Declared":
@@ -83,6 +87,8 @@ class Declared:
             snap = None if grid.holds_every(type_name) else grid.buckets.snap
             return Buckets(grid.type, grid.buckets.points, self.why, snap, never_null=True, grid=grid)
         query, own_type = self.listed()
+        if guessed and own_type == "VARCHAR" and (is_guessed_number or type_name == "BOOLEAN"):
+            self._refuse_codes(query, type_name)
         if guessed and type_name == "BOOLEAN" and own_type == "VARCHAR":
             return self._answers(query)
         if is_guessed_number:
@@ -102,6 +108,18 @@ class Declared:
             type(each) is exp.Literal for each in (given.expressions if type(given) is exp.Array else [given])
         )
         return Values(type_name, lambda label: _typed(query, type_name, label), self.why, never_null=never_null)
+
+    def _refuse_codes(self, query: Node, type_name: str) -> None:
+        """A stated value that the column's reading would lose, or merge with another."""
+        words = select([column("value")], query, where=[not_null(column("value"))], limit=_MOST_WORDS)
+        if not (code := first_code([each for (each,) in self.resolver.database.public_rows(words)], type_name)):
+            return
+        field = self.field or Field("", type_name)
+        if "column" in self.arguments:
+            item, label, _ = find_column(self.arguments.text("column"), self.resolver)
+            source, reading = tag(item, "source"), tag(item, "reading")
+            field = Field("", type_name, column=label, as_text=partial(as_text, source, reading, label))
+        raise read_otherwise(field, f"which cannot tell {quoted(code)} from other values", self.arguments["domain"])
 
     def _has_whole_ends(self) -> bool:
         """Whether the ends are written as integers, with another between them."""

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from duckprivate.errors import PrivacyError
 from duckprivate.sql import scratch
+from duckprivate.sql.refusals import refuse, spelled
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, binary, call, case, cast, column, named, rebuild, replace, select, tag, try_cast
 
@@ -45,6 +46,7 @@ class Field:
     guessed: bool = False  # its type was guessed from private rows, so a number is a DOUBLE even if all are whole
     any_case: bool = False  # text from a private file, which matches a public value in any letter case
     plain: str = ""  # of a computed field: the type that plain SQL would give it, if that is known to differ
+    as_text: Callable[[], Sequence[str]] | None = None  # of a guessed column: how to have it as text, and the SQL
 
     @property
     def plain_type(self) -> str:
@@ -131,9 +133,27 @@ def type_of(expression: Node) -> str:
     try:
         return _bound_type(expression)
     except PrivacyError:
+        _refuse_if_meant_as_text(expression)
         if all(field.type == field.plain_type and not field.plain for field in fields_in(expression)):
             raise
     return _bound_type(_bindable(expression), expression)
+
+
+def read_otherwise(field: Field, problem: str, node: Node | None) -> PrivacyError:
+    """The query takes a column for text, and its reading does not."""
+    advice, *fixes = field.as_text() if field.as_text else ["Compare it with values of that type."]
+    return refuse(f"{spelled(field.column or 'the column')} is read as {field.type}, {problem}.", node, advice, *fixes)
+
+
+def _refuse_if_meant_as_text(expression: Node) -> None:
+    values = operands(expression)
+    for at, value in enumerate(values):
+        if not (field := field_of(value)):
+            _refuse_if_meant_as_text(value)
+            continue
+        on_text = with_operands(expression, [*values[:at], Field("text", "VARCHAR").node, *values[at + 1 :]])
+        if field.as_text and not _binds(_bindable(expression)) and _binds(on_text):
+            raise read_otherwise(field, "and this needs text", expression) from None
 
 
 def plain_type(expression: Node) -> str:

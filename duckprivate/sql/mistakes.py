@@ -6,13 +6,14 @@ from itertools import islice
 
 from sqlglot import exp
 
+from duckprivate.readings.restating import first_code
 from duckprivate.sql.allowed import COMPARISONS
 from duckprivate.sql.arithmetic import adapted
 from duckprivate.sql.dialect import written
-from duckprivate.sql.fields import field_of, fields_in, is_number, type_of
+from duckprivate.sql.fields import field_of, fields_in, is_number, read_otherwise, type_of
 from duckprivate.sql.misspellings import check_spelling
 from duckprivate.sql.public_values import VALUE, PublicValues, equated
-from duckprivate.sql.refusals import refuse
+from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.trees import (
     Node,
     all_of,
@@ -40,6 +41,7 @@ def check_meaning(node: Node, public: PublicValues, in_try: bool = False) -> Non
     if type(node) in _ORDERINGS:
         _check_order(node)
     check_spelling(node, public)
+    _check_codes(node)
     if not in_try:
         _check_reading(node, public)
     for child in node.iter_expressions():
@@ -65,6 +67,13 @@ def _check_order(node: Node) -> None:
             "As text, '31 Jan 2026' comes after '2026-07-01'. In its place, say how its dates are spelled:",
             f"try_strptime({written(operand)}, '%d %b %Y')",
         )
+
+
+def _check_codes(node: Node) -> None:
+    sides = equated(node)
+    for field in (field for each in sides if (field := field_of(each)) and field.as_text):
+        if code := first_code([each.name for each in sides if each.is_string], field.type):
+            raise read_otherwise(field, f"which cannot tell {quoted(code)} from other values", node)
 
 
 def _check_reading(node: Node, public: PublicValues) -> None:

@@ -13,10 +13,11 @@ from duckprivate.policy.declarations import Policy, Private, Public, Reading
 from duckprivate.policy.history import EMPTIED, SAME
 from duckprivate.policy.keys import is_file, patterns_of, regex_for
 from duckprivate.policy.owners import Fault
+from duckprivate.readings.reading import Owners
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_float
 from duckprivate.sql.files import is_within
-from duckprivate.sql.loads import loaded_from
+from duckprivate.sql.loads import loaded_from, typed_by_user
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
 from duckprivate.sql.trees import Node, call, cast, column, fold, named, select, subquery
@@ -78,7 +79,9 @@ def read(scan: Scan, policy: Policy, database: Database, follows: bool) -> tuple
     return readings.Read(item, result.guessed, result.any_case), reading
 
 
-def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tuple[Reading | None, Sequence[str]]:
+def settle(
+    scan: Scan, policy: Policy, database: Database, anyway: bool, owners: Owners | None = None
+) -> tuple[Reading | None, Sequence[str]]:
     """Decide how a declared source is read. None if its types were not guessed."""
     source, declaration = scan.source, scan.declaration
     loads = loaded_from(source, policy, database)
@@ -93,6 +96,8 @@ def settle(scan: Scan, policy: Policy, database: Database, anyway: bool) -> tupl
         person=person,
         keys=keys,
         loaded_from=loads,
+        typed=typed_by_user(policy.owners.version(source.key)),
+        owners=owners if declaration and declaration.source == source.key else None,
         anyway=anyway,
         again=partial(_again, scan),
     )

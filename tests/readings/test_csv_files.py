@@ -122,7 +122,7 @@ def test_a_stop_names_the_cause_and_its_advice_gives_the_clean_answer(con, varia
         ("person,x\n1.23457E+15,1\n1.23457E+15,2\n", "seem to be rounded"),
         ("person,x\n1,5\n2,6\n3,low\n4,low\n", "half the people"),
         ("person,x\n1,5\n2,6\n3,7\n4,low\n", "over a tenth"),
-        ('person,x\n1,"a,b"\n2,"c\n3,d\n4,e\n', "never closed"),
+        ('person,x\n0,"a\nb"\n1,"a\nb"\n2,"c\n3,d\n4,e\n', "never closed"),
     ],
     ids=lambda value: value[-20:],
 )

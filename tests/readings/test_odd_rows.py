@@ -1,6 +1,7 @@
 """One person's rows change neither whether a release runs, nor its types, nor how anyone else's cells are read."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,7 @@ ODD_LINES = {
     "a short line": "5,99",
     "other delimiters": "5;99;Yes;1/3/2026;a|b|c|d|e|f|g",
     "a stray quote": '5,99,Yes,1/3/2026,"help',
+    "a stray quote beside a quoted cell": '5,99,Yes,1/3/2026,"a,b"\n5,99,Yes,1/3/2026,"help',
     "a cell that holds lines": '5,99,Yes,1/3/2026,"x\n5,98,Yes,1/3/2026,shop\n"',
     "a carriage return": "5,99,Yes,1/3/2026,x\r",
     "a byte that is not UTF-8": "5,99,Yes,1/3/2026,\udce9",
@@ -138,7 +140,7 @@ NEXT_MONTH = {
     "much of day": lambda text: text.replace("/3/", "/13/"),
     "not UTF-8": lambda text: text.replace("home", "hôme").encode("latin-1"),
     "lines do not fit": lambda text: text.replace("shop", "sh,op").replace("home", "ho,me"),
-    "never closed": lambda text: text.replace("shop", '"shop"').replace("home", '"home', 1),
+    "never closed": lambda text: text.replace("shop", '"sh\nop"', 9).replace("20/3/2026,home", '20/3/2026,"home', 1),
 }
 
 
@@ -171,3 +173,49 @@ def test_a_release_leaves_no_variable_behind(con):
     declare(con)
     answer(con)
     assert con.execute("FROM duckdb_variables()").fetchall() == []
+
+
+@pytest.mark.parametrize(("first", "last"), [('"big tv', 'tv 55"'), ('"', '"')])
+def test_two_stray_quotes_swallow_nobody(con, first, last):
+    save("v.csv", [HEADER, *LINES])
+    declare(con)
+    save("v.csv", [HEADER, f"5,99,No,1/3/2026,{first}", *LINES, f"5,99,No,1/3/2026,{last}"])
+    assert answer(con) == ANSWER
+    assert "ordinary character" in declare(con)
+
+
+def test_quoted_cells_are_read_alike_beside_a_stray_quote(con):
+    lines = ["note,person", *(f'"a, ""b""",{i}' for i in range(30))]
+    save("v.csv", [*lines[:9], '"help,99', *lines[9:]])
+    declare(con)
+    assert (count(con), count(con, """note = 'a, "b"'""")) == (31, 30)
+
+
+def test_cells_that_span_lines_are_no_rows(con):
+    save("v.csv", ["person,address", *(f'{i},"1 High St\nFlat {i},2\nBern,CH"' for i in range(30))])
+    declare(con)
+    assert count(con) == 30
+
+
+def test_a_new_file_of_one_persons_bad_lines_refuses_nothing(con):
+    save("m/1.csv", ["item,n,person", *(f"tea,2,{i}" for i in range(30))])
+    save("m/1.json", [json.dumps({"person": i}) for i in range(30)])
+    declare(con, "m/*.csv")
+    declare(con, "m/*.json")
+    for lines in (["tea,2"], [f"tea, green,{i},99" for i in range(90)]):
+        save("m/2.csv", ["item,n,person", *lines])
+        assert count(con, source="'m/*.csv'") == 30
+    save("m/2.json", ['{"person": 99, "x": "a\tb"}'] * 90)
+    assert count(con, source="'m/*.json'") == 30
+    save("m/2.json", [f'{{"person": {i}, "x": "a\tb"}}' for i in range(30)])
+    assert "lines do not fit" in refusal(count, con, source="'m/*.json'")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_folder_name_that_duckdb_cannot_split(con, kind):
+    con.execute(f"COPY (SELECT i AS person, 7 AS y FROM range(30) r(i)) TO 'h' (FORMAT {kind}, PARTITION_BY y)")
+    declare(con, f"h/*/*.{kind}")
+    for folder in ("h/y=a=b", "h/y=%E9"):
+        Path(folder).mkdir()
+        con.execute(f"COPY (SELECT 99 AS person) TO '{folder}/a.{kind}'")
+    assert count(con, "y = 7", f"'h/*/*.{kind}'") == 30

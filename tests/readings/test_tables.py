@@ -3,6 +3,7 @@
 import json
 from datetime import date
 from pathlib import Path
+from uuid import UUID
 
 import pandas
 import polars
@@ -107,3 +108,41 @@ def test_a_dataframe_with_other_columns_has_lost_its_declaration(con):
     declare(con, "frame", "one_row_per_person := true")
     con.register("frame", pandas.DataFrame({"id": [7] * 20, "ill": True}))
     assert "other columns" in refusal(count, con, source="frame")
+
+
+@pytest.mark.parametrize("odd", ["19.5,99,No,1/3/2026,x", "n/a,99,Unsure,1/3/2026,x"], ids=["fraction", "words"])
+def test_a_parquet_file_that_was_written_from_guessed_types(con, odd):
+    save("v.csv", [HEADER, *LINES, odd])
+    con.execute("COPY (FROM 'v.csv') TO 's.parquet'; CREATE TABLE d AS FROM 's.parquet'")
+    for source in ("'s.parquet'", "d"):
+        declare(con, source.strip("'"))
+        assert answer(con, source) == ANSWER
+
+
+def test_text_that_the_user_cast_stays_text(con):
+    save("v.csv", [HEADER, *LINES, "19.5,99,No,1/3/2026,x"])
+    con.execute("CREATE TABLE c AS SELECT person, amount::VARCHAR AS code FROM 'v.csv'; CREATE TABLE d AS FROM c")
+    declare(con, "d")
+    assert count(con, "code LIKE '_0'", "d") == 9
+
+
+def test_one_zoned_time_or_one_word_among_uuids_changes_no_type(con):
+    save("v.csv", ["person,x", "99,2026-03-01 10:00:00+02", *(f"{i},2026-03-01 10:00:00" for i in range(30))])
+    save("v.json", [json.dumps({"person": i, "x": str(UUID(int=10))}) for i in range(30)])
+    con.execute("CREATE TABLE d AS FROM 'v.csv'; CREATE TABLE e AS FROM 'v.json'")
+    assert declare(con, "d").endswith("x TIMESTAMP")
+    assert declare(con, "e").endswith("x VARCHAR")
+
+
+def test_the_members_of_a_polars_column_are_settled(con):
+    con.register("frame", polars.DataFrame({"person": range(20), "x": [{"a": 2}] * 20}))
+    declare(con, "frame")
+    assert repr(total(con, "x.a", source="frame")) == "40.0"
+
+
+def test_one_local_time_among_zoned_ones_fails_no_release(con):
+    times = [pandas.Timestamp("2026-03-01 10:00", tz="UTC")] * 20
+    con.register("frame", pandas.DataFrame({"x": times}))
+    declare(con, "frame", "one_row_per_person := true")
+    con.register("frame", pandas.DataFrame({"x": [*times, pandas.Timestamp("2025-03-01")]}))
+    assert count(con, "x = TIMESTAMPTZ '2026-03-01 10:00:00+00'", "frame") == 20

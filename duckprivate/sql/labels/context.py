@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from duckprivate.readings.restating import as_text
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import Field, field_of, fields_in, plain_type, type_of
 from duckprivate.sql.guard import Guard
@@ -41,6 +43,8 @@ class Context:
 
     def new_field(self, hint: str, type_name: str, **facts: Any) -> Field:
         self.made += 1
+        if facts.get("guessed") and type_name != "VARCHAR" and (source := facts.get("source")):
+            facts["as_text"] = partial(as_text, source, self.resolver.readings.get(source), facts["column"])
         return Field(f"{re.sub(r'[^a-z0-9]+', '_', hint.lower())[:24]}_{self.made}", type_name, self.made, **facts)
 
     def field_for(self, hint: str, expression: Node, type_name: str, **facts: Any) -> Field:

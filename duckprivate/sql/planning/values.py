@@ -150,7 +150,7 @@ def _declared(block: Block, source: Call, value: Node) -> Declared | None:
 
 def _key(block: Block, source: Call, value: Node, declared: Declared | None, guessed: bool) -> Key:
     if declared and declared.arguments is source.arguments:
-        values = declared.values(type_of(value), guessed)
+        values = replace(declared, field=field_of(value)).values(type_of(value), guessed)
         point = block.context.new_field("point", values.type, soft=True, known=lambda: values)
         return Key(values.snap(value) if values.snap else value, point.node)
     if key := key_for(value, block.relation.domain):

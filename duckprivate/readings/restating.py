@@ -29,6 +29,9 @@ def require_same_options(source: Source, reading: Reading) -> None:
         stated = stated.replace("\\t", "\t") if option == "delim" else stated
         if option in reading.options and options.stated(given, option) == options.stated(reading.options, option):
             continue
+        if option == "delim" and [len(each) for each in layout.headers] == [1] and stated not in layout.headers[0][0]:
+            # One column shows no delimiter.
+            continue
         if option in reading.options or stated != found.get(option, False):
             raise refuse(
                 f"{source.name} is read as its declaration settled, and that has no {option} := {given[option]}.",

@@ -113,7 +113,9 @@ def usual(column: Column, cell: Node) -> Node:
     typed = try_cast(cell, column.type)
     if is_integer(column.type):
         # A cast would round 19.5, and 1.23457E+15 is an id that was rounded.
-        return case(sql("strlen($x) < 11 AND $typed = TRY_CAST($x AS DOUBLE)", x=cell, typed=typed), typed)
+        template = """CASE WHEN CAST($typed AS VARCHAR) = $x THEN $typed
+                           WHEN strlen($x) < 11 AND $typed = TRY_CAST($x AS DOUBLE) THEN $typed END"""
+        return sql(template, x=cell, typed=typed)
     if is_number(column.type):
         if column.decimal != ".":
             pointed = sql("replace($x, ',', '.')", x=cell) if column.decimal else cell
@@ -140,7 +142,6 @@ def _number(column: Column, cell: Node) -> Node:
     forms = [spelled]
     if is_integer(column.type):
         forms = [
-            sql("regexp_extract($x, '^-?[0-9]+$')", x=cell),
             sql(r"regexp_extract($x, '^([-+]?[0-9]+)(?:\.0*)?$', 1)", x=spelled),
             sql(r"regexp_extract(CAST(TRY_CAST($x AS DOUBLE) AS VARCHAR), '^(-?[0-9]{1,11})\.0$', 1)", x=spelled),
         ]

@@ -73,6 +73,9 @@ class _Chooser:
             self.holder.ask(f"{shown} has garbled accents, so its values equal no key as it is typed.", advice)
         if stated:
             return replace(self._stated(Column(label, stated), votes, shown), stated=True)
+        is_duration = votes.several("duration") and votes.share("duration") > 0.5
+        if not self.reading.from_file and (is_duration or self.rows.type_of(label) == "INTERVAL"):
+            return Column(label, "INTERVAL")
         kind = self._kind(label, votes, shown, is_key)
         if kind == "number":
             return self._number(label, votes, shown, is_key)

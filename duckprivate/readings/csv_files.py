@@ -193,7 +193,9 @@ def _is_total(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -> N
     worded = {each.name for each in reading.columns if not is_number(each.type)}
     blank = [sql("trim($x) = ''", x=raw[position]) for position, label in names.items() if position and label in worded]
     label = sql("list_contains($labels, trim($x))", labels=listed(TOTALS, "VARCHAR"), x=raw[0])
-    return case(sql("contains($x, 'otal') OR contains($x, 'OTAL')", x=raw[0]), all_of([label, *blank[:20]]))
+    # Most first cells start with a digit, which is the quickest to test.
+    may_be = sql("CASE WHEN $x < '0' OR $x >= 'G' THEN contains($x, 'otal') OR contains($x, 'OTAL') END", x=raw[0])
+    return case(may_be, all_of([label, *blank[:20]]))
 
 
 def _unless_null(cell: Node, reading: Reading) -> Node:

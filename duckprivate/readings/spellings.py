@@ -62,6 +62,7 @@ _PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+
 _UNIT = re.compile(f" ?([{CURRENCIES}]) ?|(?<=[0-9]) ?(%|°[CF]?|[kmc]?[gm]|kB|[MG]B|ms)$|(?<=[0-9]) ([A-Za-z]{{1,7}})$")
 _DATE = re.compile(f"{DATE_PARTS}({_CLOCK}(?: ?[AaPp][Mm])?)?({_ZONE})?")
 _TIME = re.compile(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?")
+_DURATION = re.compile(r"-?[0-9]+ days?,? \+?[0-9:.]{7,}")  # as pandas prints one
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NAMES = {*_MONTHS, *(month[:3] for month in _MONTHS)}
 _TRUTHS = {
@@ -93,6 +94,8 @@ def traits(cell: str) -> frozenset[str]:
     typed = cell if cell.isascii() else cell.translate(_TYPED)
     if _TIME.fullmatch(typed):
         return frozenset({"time"} if word[-1] == "m" else {"time", "plain"})
+    if _DURATION.fullmatch(cell):
+        return frozenset({"duration"})
     found = _of_number(typed) or _of_date(cell) or {"text"}
     return frozenset(
         found | ({"garbled"} if _GARBLED.search(cell) else set()) | ({"total"} if cell in TOTALS else set())

@@ -61,7 +61,9 @@ def guessed_labels(source: Source, stored: Mapping[str, str], loaded_from: Colle
             return any(each.format == "json" for each in text_files)
         if is_frame and (is_integer(kind) or kind.startswith(("TIMESTAMP_", "ENUM", '"NULL"'))):
             return True
-        return kind in _GUESSABLE or (is_pandas(source) and (kind == ZONED or decimal_digits(kind) is not None))
+        return kind in _GUESSABLE or (
+            is_pandas(source) and (kind in (ZONED, "INTERVAL") or decimal_digits(kind) is not None)
+        )
 
     return [label for label, kind in stored.items() if is_guessed(label, kind)]
 
@@ -120,7 +122,7 @@ def _analyze(source: Source, database: Database) -> None:
     unfit = [
         sql("$x IS NOT NULL AND $typed IS NULL", x=column(label), typed=try_cast(column(label), kind))
         for label, kind in sorted(objects)
-        if is_number(kind) or is_temporal(kind) or kind == "BOOLEAN"
+        if is_number(kind) or is_temporal(kind) or kind in ("BOOLEAN", "INTERVAL")
     ]
     zoned = (column(label) for label, kind in sorted(objects) if kind == ZONED)
     unfit += [sql("NOT regexp_matches($x, $zone)", x=each, zone=spellings.ZONED) for each in zoned]

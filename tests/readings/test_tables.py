@@ -140,6 +140,14 @@ def test_the_members_of_a_polars_column_are_settled(con):
     assert repr(total(con, "x.a", source="frame")) == "40.0"
 
 
+def test_one_word_among_durations(con):
+    durations = [pandas.Timedelta(hours=hours) for hours in range(30)]
+    for odd in ([], ["n/a"]):
+        con.register("frame", pandas.DataFrame({"x": [*durations, *odd]}))
+        declare(con, "frame", "one_row_per_person := true")
+        assert count(con, "x > INTERVAL 9 HOUR", "frame") == 20
+
+
 def test_one_local_time_among_zoned_ones_fails_no_release(con):
     times = [pandas.Timestamp("2026-03-01 10:00", tz="UTC")] * 20
     con.register("frame", pandas.DataFrame({"x": times}))

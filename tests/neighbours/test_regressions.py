@@ -169,6 +169,8 @@ VISITS = ["person,amount", *(f"{person},{20 + person % 30}" for person in range(
 LOADED = "CREATE TABLE d AS FROM 'v.csv'; CALL declare_private('d', privacy_unit := 'person')"
 VIEWED = """CREATE VIEW d AS SELECT person, amount FROM 'v.csv' WHERE amount > 21;
     CALL declare_private('d', privacy_unit := 'person')"""
+COPIED = """COPY (FROM 'v.csv') TO 'd.parquet'; CALL declare_private('d.parquet', privacy_unit := 'person');
+    CREATE VIEW d AS FROM 'd.parquet'"""
 
 
 @pytest.mark.parametrize(
@@ -177,8 +179,10 @@ VIEWED = """CREATE VIEW d AS SELECT person, amount FROM 'v.csv' WHERE amount > 2
         (LOADED, [f"99,{10**40}"], []),
         (VIEWED, [], ["99,n/a"]),
         (VIEWED, [], ["99,a;b\tc,d"] * 9),
+        (COPIED, ["99,n/a"], []),
+        (COPIED, ["99,19.5"], []),
     ],
-    ids=["a huge number", "a word beneath a view", "stray commas beneath a view"],
+    ids=["a huge number", "a word beneath a view", "stray commas beneath a view", "a copied word", "a copied fraction"],
 )
 def test_odd_lines_do_not_reach_a_release_through_duckdbs_guess(tmp_path, script, before, after):
     """The newcomer's lines come `before` the script or `after` it."""
@@ -209,3 +213,27 @@ def test_one_persons_null_is_no_public_candidate():
         con.register("codes", con.sql("SELECT DISTINCT code FROM d").df())
         with pytest.raises(PrivacyError, match="one person alone"):
             con.execute("CALL declare_public('codes')")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "CREATE TABLE d AS FROM #; DELETE FROM d; INSERT INTO d FROM #",
+        "CREATE TABLE d AS SELECT person, max(amount) OVER (PARTITION BY person) AS amount FROM #",
+        "CREATE TABLE d AS SELECT person, max(amount) AS amount FROM # GROUP BY person",
+    ],
+)
+def test_a_word_does_not_sway_a_table_that_inherits_its_person(tmp_path, suffix, steps):
+    """As text, 9 comes after 10. The release may be refused, if it is without the word too."""
+    seen = []
+    for side, newcomer in enumerate([[(99, "$5")], []]):
+        (folder := tmp_path / str(side)).mkdir()
+        rows = [(n // 2, 9 + n % 2) for n in range(180)] + newcomer
+        as_csv = ["person,amount", *(f"{person},{amount}" for person, amount in rows)]
+        as_json = [json.dumps({"person": person, "amount": amount}) for person, amount in rows]
+        (folder / f"v.{suffix}").write_text("\n".join(as_csv if suffix == "csv" else as_json))
+        script = f"CALL declare_private(#, privacy_unit := 'person'); {steps}".replace("#", f"'v.{suffix}'")
+        with chdir(folder), connect("SELECT 1", script) as con:
+            seen.append(attempt(lambda: inspect(con, "SELECT PRIVATE_SUM(amount, 1, 20) FROM d")))
+    compare(*seen, (Stated(Fraction(20), 1),))

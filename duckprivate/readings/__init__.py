@@ -14,7 +14,7 @@ from duckprivate.readings.checks import require_fit
 from duckprivate.readings.holder import Holder
 from duckprivate.readings.reading import Owners, Reading, loads
 from duckprivate.readings.restating import require_same_options
-from duckprivate.readings.settling import settle_files, settle_table
+from duckprivate.readings.settling import check_comparisons, settle_files, settle_table
 from duckprivate.readings.sources import rows_of
 from duckprivate.sql.database import Database
 from duckprivate.sql.sources import Source
@@ -41,7 +41,8 @@ def settle(
     private: bool,
     person: str | None,
     keys: Sequence[str],
-    loaded_from: Mapping[Source, frozenset[str]],
+    loaded_from: Sequence[Source],
+    compared: Mapping[Source, frozenset[str]],
     anyway: bool,
     again: Callable[[str | None], str],
     typed: frozenset[str],
@@ -49,10 +50,12 @@ def settle(
 ) -> Settled:
     """`keys` are the columns that name people or lead to them. `again` writes the declaration with another source.
 
-    `typed` are the columns of a loaded table that the user has cast.
+    `typed` are the columns of a loaded table that the user has cast, and `compared` those that its steps compared.
     """
     holder = Holder(source, again, anyway)
     draft = Reading(source.format or source.kind, private, person or "", anyway=anyway, owners=owners)
+    if not anyway:
+        check_comparisons(draft, database, keys, compared, holder)
     reading = None
     if (loaded_from and (private or source.kind != "file")) or (private and source.kind == "object"):
         reading = settle_table(draft, database, keys, loaded_from, typed, holder)

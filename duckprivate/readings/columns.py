@@ -127,8 +127,8 @@ class _Chooser:
             has_both = votes.several("truth") and votes.several("falsehood")
             if share < 0.9 and (not has_both or votes.holders["t or f"]):
                 return votes.share("true or false")
-            # DuckDB loads even one of the two as BOOLEAN, unless one person has another word.
-            return share if has_both or self.reading.format == "table" else votes.share("true or false")
+            # DuckDB loads a column of F as BOOLEAN too, unless one person has another word.
+            return share if has_both or self.reading.format == "table" else votes.share("true or false", "yes or no")
         if kind == "number" and self.reading.format == "json" and votes.share("string") > 0.5 and not is_key:
             # JSON says which of its values are text.
             return 0

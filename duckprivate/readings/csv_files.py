@@ -182,8 +182,8 @@ def _has_a_value(reading: Reading, names: dict[int, str], raw: Sequence[Node]) -
         sql(r"regexp_matches($x, '^\PL*\pN|\pN\pN')" if at in digits else "trim($x) <> ''", x=raw[at]) for at in places
     ]
     if digits and reading.private and not reading.person:
-        # A person who answered nothing still has marks such as NA, where a row of units has units.
-        marked = any_of([sql("trim($x) <> ''", x=raw[at]) for at in digits[:_TELLING]])
+        # A person who answered nothing still has marks such as NA, where a row of units has units or dashes.
+        marked = any_of([sql("trim($x, ' -') <> ''", x=raw[at]) for at in digits[:_TELLING]])
         tests.append(all_of([marked, *(is_missing(raw[at]) for at in digits[:_TELLING])]))
     template = "CASE WHEN $x >= '0' AND $x < $end THEN true ELSE $any END"
     return sql(template, x=raw[places[0]], end=":" if places[0] in digits else "~", any=any_of(tests))

@@ -1,4 +1,4 @@
-"""What DuckDB lost, or had to guess, when it loaded a table from a CSV file. No reading of the table can mend that."""
+"""What DuckDB lost, or had to guess, when it loaded a table from a file. No reading of the table can mend that."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from duckprivate.readings.cells import sql
 from duckprivate.readings.holder import Holder
 from duckprivate.readings.reading import Column, Reading
 from duckprivate.readings.rows import Rows
+from duckprivate.sql.database import Database
 from duckprivate.sql.refusals import quoted, spelled
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import fold, select
@@ -45,17 +46,24 @@ def ask_about_load(
 
 
 def ask_about_comparisons(
-    table: Rows, holder: Holder, file: Source, reading: Reading, compared: frozenset[str]
+    database: Database, holder: Holder, file: Source, reading: Reading, compared: frozenset[str]
 ) -> None:
     """One odd cell makes a column text, and then changes how everyone's cells are ordered and compared."""
     with suppress(PrivacyError):
-        compared &= {fold(label) for label, kind in table.database.columns(file) if kind == "VARCHAR"}
+        compared &= {fold(label) for label, kind in database.columns(file) if kind in ("VARCHAR", "JSON")}
     for each in reading.columns:
         if fold(each.name) in compared and each.type != "VARCHAR":
             problem = (
                 f"{spelled(each.name)} was ordered or compared as text, and most of its cells are {each.type_name}."
             )
-            _ask(holder, file, problem, f"types := {{{quoted(each.name)}: {quoted(each.type_name)}}}, nullstr := ...")
+            stated = f"{quoted(each.name)}: {quoted(each.type_name)}"
+            is_csv = file.format == "csv"
+            _ask(
+                holder,
+                file,
+                problem,
+                f"types := {{{stated}}}, nullstr := ..." if is_csv else f"columns := {{{stated}, ...}}",
+            )
 
 
 def _has_fraction(contents: Rows, each: Column) -> bool:
@@ -64,5 +72,5 @@ def _has_fraction(contents: Rows, each: Column) -> bool:
 
 
 def _ask(holder: Holder, file: Source, problem: str, option: str = "...") -> None:
-    reader = f"read_csv({quoted(file.name)}, {option})"
+    reader = f"read_{file.format}({quoted(file.name)}, {option})"
     holder.ask(problem, f"Declare the file itself, or load the table again from {reader}.\nIf the table is right:")

@@ -56,7 +56,7 @@ def settle_table(
     reading: Reading,
     database: Database,
     keys: Sequence[str],
-    loaded_from: Mapping[Source, frozenset[str]],
+    loaded_from: Sequence[Source],
     typed: frozenset[str],
     holder: Holder,
 ) -> Reading | None:
@@ -72,7 +72,7 @@ def settle_table(
     in_files: dict[str, Column] = {}
     for file in (each for each in loaded_from if each.format == "csv"):
         if not holder.anyway or tables.ZONED in stored.values():
-            columns = _check_load(rows, file, loaded_from[file], reading, keys, holder)
+            columns = _check_load(rows, file, reading, keys, holder)
             in_files |= {fold(each.name): each for each in columns}
     if not reading.private:
         # Its types show nothing private, so they stay. Only its text is cleaned, as that of the file would be.
@@ -165,19 +165,30 @@ def _ask_about_lines(reading: Reading, rows: Rows, lines: Misfits, holder: Holde
     holder.notes.append(f"lines that do not fit, and count for nobody: {lines.count:,}")
 
 
-def _check_load(
-    table: Rows, file: Source, compared: frozenset[str], reading: Reading, keys: Sequence[str], holder: Holder
-) -> Sequence[Column]:
+def check_comparisons(
+    reading: Reading, database: Database, keys: Sequence[str], compared: Mapping[Source, frozenset[str]], holder: Holder
+) -> None:
+    for file in (each for each in compared if each.sniffed):
+        if settled := _as_declared(file, reading, database, keys, Holder(file, holder.again, anyway=True)):
+            loading.ask_about_comparisons(database, holder, file, settled, compared[file])
+
+
+def _check_load(table: Rows, file: Source, reading: Reading, keys: Sequence[str], holder: Holder) -> Sequence[Column]:
     """Gives the file's own columns, if it is still there."""
     loading.ask_about_one_column(table, holder, file)
-    # The file is read as its own declaration would read it, with the doubts kept and not asked.
-    quiet, settled = Holder(file, holder.again, anyway=True), None
-    with suppress(PrivacyError):
-        settled = settle_files(Reading("csv", reading.private, reading.person), table.database, keys, quiet)
-    if settled:
+    quiet = Holder(file, holder.again, anyway=True)
+    if settled := _as_declared(file, reading, table.database, keys, quiet):
         loading.ask_about_load(table, holder, file, rows_of(file, settled, table.database), settled, quiet.doubts)
-        loading.ask_about_comparisons(table, holder, file, settled, compared)
     return settled.columns if settled else ()
+
+
+def _as_declared(
+    file: Source, table: Reading, database: Database, keys: Sequence[str], quiet: Holder
+) -> Reading | None:
+    """The reading that the file's own declaration would give. `quiet` keeps its doubts, and does not ask."""
+    with suppress(PrivacyError):
+        return settle_files(Reading(file.format, table.private, table.person), database, keys, quiet)
+    return None
 
 
 def _kind(each: Column) -> str:

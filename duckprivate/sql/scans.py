@@ -17,7 +17,7 @@ from duckprivate.readings.reading import Owners
 from duckprivate.sql.database import Database
 from duckprivate.sql.fields import is_float
 from duckprivate.sql.files import is_within
-from duckprivate.sql.loads import loaded_from, typed_by_user
+from duckprivate.sql.loads import compared_in, loaded_from, typed_by_user
 from duckprivate.sql.refusals import quoted, refuse, spelled
 from duckprivate.sql.sources import Source, without_enums
 from duckprivate.sql.trees import Node, call, cast, column, fold, named, select, subquery
@@ -84,8 +84,8 @@ def settle(
 ) -> tuple[Reading | None, Sequence[str]]:
     """Decide how a declared source is read. None if its types were not guessed."""
     source, declaration = scan.source, scan.declaration
-    loads = loaded_from(source, policy, database)
-    if source.kind not in ("file", "object") and not loads:
+    loads, compared = loaded_from(source, policy, database), compared_in(source, policy, database)
+    if source.kind not in ("file", "object") and not (loads or compared):
         return None, ()
     keys = _keys(scan, policy)
     person = keys[0] if _own_ids(scan, policy) else None
@@ -96,6 +96,7 @@ def settle(
         person=person,
         keys=keys,
         loaded_from=loads,
+        compared=compared,
         typed=typed_by_user(policy.owners.version(source.key)),
         owners=owners if declaration and declaration.source == source.key else None,
         anyway=anyway,
@@ -130,6 +131,13 @@ def declaring(declaration: Public | Private, source: str | None = None, anyway: 
 def _reading(scan: Scan, policy: Policy, database: Database) -> str | None:
     """What no declaration has settled is settled at its first use: a table that inherits its person, for one."""
     key = scan.source.key
+    if (
+        scan.declaration
+        and scan.declaration.source not in policy.sources
+        and compared_in(scan.source, policy, database)
+    ):
+        # Whatever the cells are, since one odd cell would otherwise decide whether a release runs.
+        raise _needs_declaration(scan.declaration)
     known = next((each for each in database.learned if isinstance(each, Reading) and each.source == key), None)
     known = known or policy.readings.get(key)
     if known and known.columns != _shape(scan.source, policy, database):
@@ -147,9 +155,12 @@ def _settled_unasked(scan: Scan, policy: Policy, database: Database) -> Reading 
         return settle(scan, policy, database, anyway=True)[0]
     with suppress(PrivacyError):
         return settle(scan, policy, database, anyway=False)[0]
-    advice = "Its declaration will say what is in doubt:"
-    problem = f"{scan.source.name} was made from what DuckDB guessed about a file, and needs a declaration."
-    raise refuse(problem, None, advice, declaring(scan.declaration))
+    raise _needs_declaration(scan.declaration)
+
+
+def _needs_declaration(declaration: Public | Private) -> PrivacyError:
+    problem = f"{declaration.name} was made from types that were guessed from private rows, and needs a declaration."
+    return refuse(problem, None, "Its declaration will say if anything is in doubt:", declaring(declaration))
 
 
 def _shape(source: Source, policy: Policy, database: Database) -> tuple[str, ...]:

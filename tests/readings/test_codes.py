@@ -39,7 +39,9 @@ def test_words_and_codes_that_are_text(con):
         f"{i},{['Yes', 'No', 'None'][i % 3]},{['NO', 'NA'][i % 2]},{'02134' if i < 2 else 10001}" for i in range(300)
     )
     save("v.csv", ["person,answer,country,zip", *rows])
-    assert "answer VARCHAR, country VARCHAR, zip VARCHAR" in declare(con)
+    assert "answer VARCHAR, country BOOLEAN, zip VARCHAR" in declare(con)
+    follow(con, refusal(count, con, "country = 'NA'"))
+    assert count(con, "country = 'NA'") == 150
 
 
 def test_json_keeps_its_strings_and_its_people_who_answered_nothing(con):

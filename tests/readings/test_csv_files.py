@@ -234,7 +234,7 @@ def test_a_misspelled_option_is_not_ignored(con, options):
 
 
 def test_a_row_of_units_is_no_person(con):
-    save("v.csv", ["town,area,paid", ",m2,-", *["Bern,1,2"] * 20])
+    save("v.csv", ["town,area,paid", ",m2,-", ",-,-", *["Bern,1,2"] * 20])
     declare(con, how="one_row_per_person := true")
     assert count(con) == 20
     save("v.csv", ["town,area,paid", *["Bern,1,2"] * 20])

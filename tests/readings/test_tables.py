@@ -119,6 +119,19 @@ def test_a_parquet_file_that_was_written_from_guessed_types(con, odd):
         assert answer(con, source) == ANSWER
 
 
+def test_a_table_that_was_made_empty_keeps_the_guessed_types(con):
+    save("v.csv", [HEADER, *LINES, "n/a,99,Unsure,1/3/2026,x"])
+    con.execute("CREATE TABLE d AS FROM 'v.csv' LIMIT 0; INSERT INTO d FROM 'v.csv'")
+    declare(con, "d")
+    assert answer(con, "d") == ANSWER
+
+
+def test_a_json_column_that_was_added_as_text_stops_the_declaration(con):
+    save("v.json", [json.dumps({"person": i, "x": i or "$5"}) for i in range(30)])
+    con.execute("CREATE TABLE d(person INT, x TEXT); INSERT INTO d SELECT person, max(x) FROM 'v.json' GROUP BY 1")
+    assert "compared as text" in refusal(declare, con, "d")
+
+
 def test_text_that_the_user_cast_stays_text(con):
     save("v.csv", [HEADER, *LINES, "19.5,99,No,1/3/2026,x"])
     con.execute("CREATE TABLE c AS SELECT person, amount::VARCHAR AS code FROM 'v.csv'; CREATE TABLE d AS FROM c")

@@ -27,6 +27,7 @@ from duckprivate.sql.rows import Rows
 from duckprivate.sql.scans import Scan, settle
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, fold, name, select, tag, tagged
+from duckprivate.sql.via_owners import owners_of
 
 
 def declare_public(use: Node, database: Database, home: Home) -> Rows:
@@ -137,7 +138,8 @@ def _settle(
     for scan in {
         each.source: each for each in found if each.declaration and each.declaration.source == own.key
     }.values():
-        reading, said = settle(scan, trial, database, declaration.anyway)
+        owners = owners_of(declaration, Resolver(database, trial))
+        reading, said = settle(scan, trial, database, declaration.anyway, owners)
         changes += [reading] if reading else []
         notes += said
     return notes

@@ -37,7 +37,7 @@ def answer(request, tmp_path_factory):
         ("rooms", "rooms > 1", {"rooms": "[1, 2, 3]"}, [(2, 10), (3, 10)]),
         ("rooms", "true", {"rooms": "[1, 1.5]"}, [(1.0, 10), (1.5, 0)]),
         ("smoker", "true", {"smoker": "['Yes', 'No']"}, [("No", 10), ("Yes", 20)]),
-        ("smoker", "smoker = 'yes'", {"smoker": "['Yes', 'No', 'Unsure']"}, [("Yes", 20)]),
+        ("smoker", "smoker = 'yes'", {"smoker": "['Yes', 'No']"}, [("Yes", 20)]),
     ],
 )
 def test_keys(answer, key, where, domains, rows):

@@ -43,6 +43,7 @@ from duckprivate.sql.trees import (
 Header = tuple[str, ...]
 
 _TELLING = 8
+_TWO_WAYS = "two quotes enclose what looks like whole rows"
 _STRAY_QUOTE = "a quote is never closed, so it swallows the lines after it"
 
 
@@ -84,7 +85,10 @@ def begin(reading: Reading, database: Database, keys: Sequence[str], holder: Hol
         holder.ask(f"{lines.unread:,} of the lines are not UTF-8, or are too long.", advice, {"encoding": "latin-1"})
     elif lines.unread:
         holder.notes.append(f"lines that are not UTF-8 or are too long, and count for nobody: {lines.unread:,}")
-    if lines.stray and lines.spanning:
+    if lines.two_ways:
+        advice = "Say whether quotes enclose cells, or are ordinary characters:"
+        holder.ask(f"{_TWO_WAYS}.", advice, {"quote": '"'}, {"quote": ""})
+    elif lines.stray and lines.spanning:
         holder.ask(f"{_STRAY_QUOTE}.", "Repair that line. To lose the lines that it swallows:")
     elif lines.stray and not reading.private:
         holder.ask(f"{_STRAY_QUOTE}.", "Repair it, or say that quotes are ordinary characters:", {"quote": ""})
@@ -101,6 +105,8 @@ def require_true(source: Source, reading: Reading, database: Database) -> None:
     lines = _lines(source, database, reading)
     if not reading.anyway and 20 * lines.unread > lines.count and count_people(lines.unread_ids, reading, database) > 2:
         raise no_longer_true(source, "many of its lines are not UTF-8")
+    if not reading.anyway and lines.two_ways:
+        raise no_longer_true(source, _TWO_WAYS)
     if not reading.anyway and lines.stray and lines.spanning:
         raise no_longer_true(source, _STRAY_QUOTE)
     _tell_reader(source, database, lines)

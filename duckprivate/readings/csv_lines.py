@@ -26,6 +26,7 @@ class Lines:
     unread_ids: Sequence[str] = ()
     spanning: bool = False  # a cell runs over several lines
     stray: bool = False  # a quote would swallow other rows, so each line is split on its own, unless cells span lines
+    two_ways: bool = False  # it is one cell that holds whole rows, or two stray quotes around them
 
 
 def inspect_lines(source: Source, database: Database, reading: Reading, person: int | None) -> Lines:
@@ -81,7 +82,7 @@ def inspect_lines(source: Source, database: Database, reading: Reading, person: 
     records = csv_scans.records(paths, reading.options, replace(layout, skip=0), width)
     [(together,)] = fetch(source, database, select([call("count", column(f"c{width - 1}"))], records))
     is_stray = alone - together > is_closed
-    return replace(found, stray=is_stray, spanning=many_span or not is_stray)
+    return replace(found, stray=is_stray, spanning=many_span or not is_stray, two_ways=is_stray and is_closed)
 
 
 def split(line: Node, layout: Layout) -> Node:

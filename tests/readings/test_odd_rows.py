@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from duckprivate import PrivacyError
 from tests.readings.helpers import EXACT, count, declare, refusal, save, total
 
 HEADER = "amount,person,smoker,day,page"
@@ -176,12 +177,16 @@ def test_a_release_leaves_no_variable_behind(con):
 
 
 @pytest.mark.parametrize(("first", "last"), [('"big tv', 'tv 55"'), ('"', '"')])
-def test_two_stray_quotes_swallow_nobody(con, first, last):
+def test_two_stray_quotes_neither_swallow_nor_invent_people(con, first, last):
     save("v.csv", [HEADER, *LINES])
     declare(con)
     save("v.csv", [HEADER, f"5,99,No,1/3/2026,{first}", *LINES, f"5,99,No,1/3/2026,{last}"])
+    with pytest.raises(PrivacyError, match="two quotes enclose"):
+        answer(con)
+    with pytest.raises(PrivacyError, match="two quotes enclose") as stop:
+        declare(con)
+    con.execute(str(stop.value).splitlines()[-1])
     assert answer(con) == ANSWER
-    assert "ordinary character" in declare(con)
 
 
 def test_quoted_cells_are_read_alike_beside_a_stray_quote(con):
@@ -219,3 +224,15 @@ def test_a_folder_name_that_duckdb_cannot_split(con, kind):
         Path(folder).mkdir()
         con.execute(f"COPY (SELECT 99 AS person) TO '{folder}/a.{kind}'")
     assert count(con, "y = 7", f"'h/*/*.{kind}'") == 30
+
+
+def test_one_person_with_many_keys_has_one_vote(con):
+    con.execute("CREATE TEMP TABLE orders AS SELECT i AS id, least(i, 30) AS person FROM range(120) r(i)")
+    declare(con, "orders")
+    save("i/1.csv", ["oid,n", *(f"{i},2" for i in range(30))])
+    declare(con, "i/*.csv", "via := 'oid = orders.id'")
+    save("i/2.csv", ["oid,n", *(f"{i},two" for i in range(30, 120))])
+    assert total(con, "n", source="'i/*.csv'") == 60
+    assert "n DOUBLE" in declare(con, "i/*.csv", "via := 'oid = orders.id'")
+    save("i/2.csv", ["oid,n", *(f"{i},two" for i in range(9))])
+    assert "much of n" in refusal(count, con, source="'i/*.csv'")

@@ -103,6 +103,14 @@ def test_an_id_column_that_one_missing_value_made_float_still_joins(con, library
     assert repr(total(con, "x", source="frame JOIN t USING (person)")) == "190.0"
 
 
+def test_ids_of_two_widths_join(con):
+    con.execute("CREATE TABLE t AS SELECT i::INTEGER AS person FROM range(20) r(i)")
+    con.register("frame", pandas.DataFrame({"person": pandas.array(range(30), dtype="int32")}))
+    declare(con, "t")
+    declare(con, "frame")
+    assert [count(con, source=f"frame {side} JOIN t USING (person)") for side in ("", "LEFT", "RIGHT")] == [20, 30, 20]
+
+
 def test_a_dataframe_with_other_columns_has_lost_its_declaration(con):
     con.register("frame", pandas.DataFrame({"id": range(20)}))
     declare(con, "frame", "one_row_per_person := true")

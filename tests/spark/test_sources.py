@@ -11,6 +11,7 @@ from tests.sql.runner import assert_holds, refusal, spent
 pytestmark = pytest.mark.xdist_group("spark")
 
 VISITS = "VALUES (1, 'a', 5), (1, 'a', 6), (2, 'b', 1), (3, 'b', 2), (4, 'rare', 3), (NULL, 'a', 9) AS t(p, code, x)"
+UNIT = "privacy_unit := 'p', anyway := true"  # one of the six rows has no person
 TOP = "SELECT PRIVATE_ARGMAX(count(*), 1000, 1) FROM {} JOIN {} k USING (code) GROUP BY k.code"
 COUNT = "SELECT PRIVATE_COUNT(1000) FROM {}"
 
@@ -19,11 +20,11 @@ COUNT = "SELECT PRIVATE_COUNT(1000) FROM {}"
 def con(con, spark):
     spark.sql(VISITS).createOrReplaceTempView("visits")
     spark.sql("VALUES ('a'), ('b'), ('c') AS t(code)").createOrReplaceTempView("kinds")
-    con.execute("CALL declare_private('spark.visits', privacy_unit := 'p'); CALL declare_public('spark.kinds')")
+    con.execute(f"CALL declare_private('spark.visits', {UNIT}); CALL declare_public('spark.kinds')")
     return con
 
 
-def private_view(con, spark, query, how="privacy_unit := 'p'"):
+def private_view(con, spark, query, how=UNIT):
     spark.sql(f"CREATE TEMP VIEW made AS {query}")
     con.execute(f"CALL declare_private('spark.made', {how})")
 
@@ -68,7 +69,7 @@ def test_explain_shows_the_sql_of_spark_and_is_free(con):
 )
 def test_a_preview_is_that_of_duckdb(con, call):
     con.execute("CREATE TABLE visits AS FROM " + VISITS.replace("VALUES", "(VALUES").replace(" AS", ") AS"))
-    con.execute("CALL declare_private('visits', privacy_unit := 'p')").complete()
+    con.execute(f"CALL declare_private('visits', {UNIT})").complete()
     sql = f"SELECT * EXCLUDE (outlook) FROM privacy_preview($$ SELECT {call} $$)"
     ours, theirs = (con.sql(sql.replace("@", table)).fetchall() for table in ("visits", "spark.visits"))
     assert theirs == ours != []
@@ -103,7 +104,7 @@ def test_the_session_can_say_anything_and_is_left_as_it_was(con, spark):
 
 
 def test_a_ledger_that_lasts_is_needed(con, spark, tmp_path):
-    script = "CALL declare_private('spark.visits', privacy_unit := 'p'); CALL set_privacy_budget(1500)"
+    script = f"CALL declare_private('spark.visits', {UNIT}); CALL set_privacy_budget(1500)"
     forgetful = duckprivate.connect(spark=spark).execute(script)
     assert_holds(refusal(forgetful, COUNT.format("spark.visits")), "spark.visits outlives\nledger=")
     with duckprivate.connect(ledger=tmp_path / "budget", spark=spark) as first:
@@ -117,7 +118,7 @@ def test_a_ledger_that_lasts_is_needed(con, spark, tmp_path):
 
 def test_every_spelling_of_a_table_is_one_source(con, spark):
     spark.sql(f"CREATE TABLE stored USING parquet AS {VISITS}")
-    con.execute("CALL declare_private('spark.stored', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.stored', {UNIT})")
     assert con.sql(COUNT.format("SPARK.spark_catalog.default.Stored")).fetchall() == [(4,)]
     assert "is declared private" in refusal(con, "CALL declare_public('spark.default.stored')")
     spark.read.parquet(spark.table("stored").inputFiles()[0]).createOrReplaceTempView("same_file")
@@ -143,7 +144,8 @@ def test_a_dataframe_of_private_rows_is_not_public_in_either_order(con, spark):
     rows = spark.sql(VISITS)
     rows.createOrReplaceTempView("later")
     rows.select("code").distinct().createOrReplaceTempView("seen")
-    con.execute("CALL declare_public('spark.seen'); CALL declare_private('spark.later', privacy_unit := 'p')")
+    con.execute("CALL declare_public('spark.seen', anyway := true)")
+    con.execute(f"CALL declare_private('spark.later', {UNIT})")
     assert_holds(refusal(con, TOP.format("spark.visits", "spark.seen")), "cannot be public\nspark.later")
 
 
@@ -156,7 +158,7 @@ def test_a_view_of_a_file_that_is_private_in_duckdb_is_not_public(con, spark, tm
 
 def test_a_file_s_statistics_skip_no_zero_and_no_nan(con, spark):
     spark.sql("CREATE TABLE floats USING parquet AS VALUES (1, -0.0D), (2, -0.0D), (3, double('nan')) AS t(p, x)")
-    con.execute("CALL declare_private('spark.floats', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.floats', {UNIT})")
     counts = [observe(con, COUNT.format(f"spark.floats WHERE {test}"))[0].scores[()] for test in ("x = 0", "x > 5")]
     assert counts == [2, 1]
 
@@ -221,7 +223,7 @@ def test_a_column_that_compares_otherwise_is_refused_only_if_it_is_used(con, spa
     spark.sql(
         "CREATE TABLE odd (p INT, loose STRING COLLATE UTF8_LCASE, padded CHAR(3), m MAP<INT, INT>) USING parquet"
     )
-    con.execute("CALL declare_private('spark.odd', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.odd', {UNIT})")
     assert con.sql(COUNT.format("spark.odd")).fetchall() == [(0,)]
     for column in ("loose", "padded", "m"):
         assert f"the column {column} of spark.odd" in refusal(con, COUNT.format(f"spark.odd WHERE {column} IS NULL"))
@@ -229,7 +231,7 @@ def test_a_column_that_compares_otherwise_is_refused_only_if_it_is_used(con, spa
 
 def test_a_person_with_a_collation_is_refused_and_the_fix_works(con, spark):
     spark.sql("SELECT p COLLATE UTF8_LCASE AS p FROM VALUES ('Ann'), ('ANN') AS t(p)").createOrReplaceTempView("named")
-    con.execute("CALL declare_private('spark.named', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.named', {UNIT})")
     assert "the column p of spark.named" in refusal(con, COUNT.format("spark.named"))
     assert "the column p of spark.named" in refusal(
         con, "CALL undeclare('spark.named'); CALL declare_public('spark.named')"
@@ -261,7 +263,7 @@ def test_refusals_are_free(con, before, rows, said):
 def test_a_source_that_cannot_be_read_shows_no_row(con, spark, tmp_path):
     (tmp_path / "rows.csv").write_text("1\nsecret\n")
     spark.read.csv(str(tmp_path / "rows.csv"), "p INT", mode="FAILFAST").createOrReplaceTempView("broken")
-    con.execute("CALL declare_private('spark.broken', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.broken', {UNIT})")
     with pytest.raises(PrivacyError, match="its charge stays") as caught:
         con.execute(COUNT.format("spark.broken"))
     assert "secret" not in str(caught.value)
@@ -312,7 +314,14 @@ def test_a_histogram_over_sparks_limit_on_results(con, spark):
     with pytest.raises(Exception, match="maxResultSize"):
         spark.table("many").toArrow()
     stored = set(spark.sparkContext._jsc.getPersistentRDDs())
-    con.execute("CALL declare_private('spark.many', privacy_unit := 'p')")
+    con.execute(f"CALL declare_private('spark.many', {UNIT})")
     sql = "SELECT PRIVATE_QUANTILE(x, [0.1, 0.5], 1e9, lower := 0, upper := 1000000, step := 1) FROM spark.many"
     assert con.execute(sql).fetchall() == [([10_000, 50_000],)]
     assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= stored
+
+
+def test_declarations_check_sparks_rows(con, spark):
+    spark.sql("VALUES ('A'), ('b'), ('rare') AS t(code)").createOrReplaceTempView("cut")
+    assert "has just the values of spark.visits.code" in refusal(con, "CALL declare_public('spark.cut')")
+    spark.sql("VALUES ('ann'), ('Ann') AS t(p)").createOrReplaceTempView("logins")
+    assert "differ only in" in refusal(con, "CALL declare_private('spark.logins', privacy_unit := 'p')")

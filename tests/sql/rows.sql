@@ -184,7 +184,7 @@ FROM patients, unnest([age, id, NULL]) t(x)
 SELECT PRIVATE_SUM(TRY_CAST(part AS INTEGER), 1e12, 1e6)
 FROM (SELECT unnest(string_split(born::VARCHAR, '-')) AS part FROM patients);
 --- twin
-SELECT sum(part::INTEGER)
+SELECT sum(TRY_CAST(part AS INTEGER))
 FROM (SELECT unnest(string_split(born::VARCHAR, '-')) AS part FROM patients)
 
 === A column goes before an alias, and an alias can be used again

@@ -69,7 +69,11 @@ class Owners:
         if any(each.source == PREVIEW for each in versions):
             return "a preview, which is not private"
         for owner in filter(None, map(self.of, reversed(versions))):
-            return f"the private source {owner.origin}" if owner.declared else f"the same rows as {owner.origin}"
+            return (
+                f"the private source {owner.origin}"
+                if owner.declared
+                else f"the same rows as the private {owner.origin}"
+            )
         return None
 
     def shared(self, keys: Sequence[str], own: str) -> list[tuple[Version, str]]:

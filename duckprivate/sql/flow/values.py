@@ -117,7 +117,7 @@ class Values:
                 self.occurrences[index].compared.add(term.name)
 
     def _note_comparisons(self, expression: Node) -> None:
-        """As text, 9 comes after 10, and 'Yes' is not 'yes'. Only text is equal to 'n/a', and it has no order with 30."""
+        """As text, 9 comes after 10, and 'Yes' is not 'yes'. Only text equals 'n/a', and none is above 30."""
         for node in expression.walk():
             parts = list(node.iter_expressions())
             is_equality = isinstance(node, exp.EQ | exp.NEQ | exp.In)

@@ -120,7 +120,7 @@ def _outer_people(
     for link in links(on):
         for ours, theirs in ((link.left, link.right), (link.right, link.left)):
             if (person := owner(left.people, ours)) and owner(right.people, theirs):
-                both = merged(person, right.person, at_fault)
+                both = merged(person, right.person, at_fault, is_filtered=not full)
                 return tuple(both if each is person else each for each in left.people), [link.proof]
     raise unmatched(left.people + right.people, at_fault)
 

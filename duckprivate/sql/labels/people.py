@@ -49,12 +49,12 @@ def match(
         left, right = owner(separate, link.left), owner(separate, link.right)
         if left is right:
             continue
-        if link.left.type != link.right.type:
+        if not _equal_exactly(link.left.type, link.right.type):
             raise _different_kinds(link.left.type, link.right.type, at_fault)
         proofs.append(link.proof)
         separate = [person for person in separate if person is not left and person is not right]
         if left and right:
-            separate.insert(0, merged(left, right, at_fault))
+            separate.insert(0, merged(left, right, at_fault, is_filtered=True))
     return tuple(separate), proofs
 
 
@@ -80,10 +80,17 @@ def owner(people: Sequence[Person], field: Field) -> Person | None:
     return next((person for person in people if field.id in person.aliases), None)
 
 
-def merged(left: Person, right: Person, at_fault: Node | None) -> Person:
+def _equal_exactly(left: str, right: str) -> bool:
+    """Integers of two widths are compared in the wider, so one value cannot match several."""
+    return left == right or {left, right} <= {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
+
+
+def merged(left: Person, right: Person, at_fault: Node | None, is_filtered: bool = False) -> Person:
+    """`is_filtered` says that each row has the left person's id, so that no id is converted."""
     if left.is_row or right.is_row:
         raise unmatched([left, right], at_fault)
-    if (left.field.type, left.collation) != (right.field.type, right.collation):
+    types = left.field.type, right.field.type
+    if left.collation != right.collation or not (_equal_exactly(*types) if is_filtered else types[0] == types[1]):
         kinds = (f"{each.name}, {each.field.type} {each.collation}".strip() for each in (left, right))
         raise _different_kinds(next(kinds), next(kinds), at_fault)
     return replace(left, aliases=left.aliases | right.aliases)

@@ -24,6 +24,7 @@ from duckprivate.sql.signatures import is_private_call
 from duckprivate.sql.sources import Source
 from duckprivate.sql.statement import Statement
 from duckprivate.sql.trees import Node, replace, tag
+from duckprivate.sql.via_owners import owners_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Prepared:
     def require_true(self) -> None:
         """Refuse if a declaration has stopped being true. This reads private rows, so EXPLAIN does not."""
         for source, reading in self.resolver.readings.items():
-            readings.require_true(source, reading, self.resolver.database)
+            declaration = self.resolver.policy.sources.get(source.key)
+            owners = owners_of(declaration, Resolver(self.resolver.database, self.resolver.policy))
+            readings.require_true(source, reading, self.resolver.database, owners)
         for unique in self.resolver.unique.values():
             unique.require(self.resolver.database)
 

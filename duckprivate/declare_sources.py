@@ -10,7 +10,7 @@ from duckprivate import budgets
 from duckprivate.home import Home
 from duckprivate.lineage.mentions import Mentions
 from duckprivate.lineage.steps import as_view, describe, of_frame
-from duckprivate.lineage.unseen import test_against, test_public
+from duckprivate.lineage.unseen import check_against, check_public
 from duckprivate.policy.declarations import Change, Policy, Private, Public, Undeclared, Via
 from duckprivate.policy.history import UNSEEN, Step
 from duckprivate.policy.keys import is_file, overlap, part_of
@@ -51,7 +51,7 @@ def declare_public(use: Node, database: Database, home: Home) -> Rows:
     notes = _settle(item, declaration, changes, policy, database)
     if not is_repeat:
         trial = policy.after(changes)
-        test_public(declaration, Resolver(database, trial))
+        check_public(declaration, Resolver(database, trial))
     return _kept(changes, f"{source.name} is public", notes, database, home)
 
 
@@ -72,7 +72,7 @@ def declare_private(use: Node, database: Database, home: Home) -> Rows:
     budgets.require_one_ledger([source], trial, database, home)
     _check_people(source, declaration, Resolver(database, trial))
     if not declaration.anyway and policy.sources.get(source.key) != declaration:
-        test_against(declaration, Resolver(database, trial))
+        check_against(declaration, Resolver(database, trial))
     return _kept(changes, f"{source.name} is private: {person_of(declaration)}", notes, database, home)
 
 

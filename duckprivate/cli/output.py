@@ -14,8 +14,9 @@ import duckdb
 from duckprivate.cli.failures import Exit, Failure
 from duckprivate.cli.formats import format_called
 from duckprivate.cli.script import Statement
+from duckprivate.policy.keys import overlap
 from duckprivate.policy.ledger import Ledger
-from duckprivate.sql.files import file_named, overlap
+from duckprivate.sql.files import file_named
 
 _FILE_FORMATS = {".csv": "csv", ".json": "json", ".md": "markdown", ".parquet": "parquet"}
 

@@ -17,12 +17,12 @@ from duckprivate.sql.scans import declaring
 from duckprivate.sql.trees import Node, named, select, tag
 
 
-def test_public(public: Public, resolver: Resolver) -> None:
+def check_public(public: Public, resolver: Resolver) -> None:
     """Against every private source."""
     _test([public], [each for each in resolver.policy.sources.values() if isinstance(each, Private)], resolver)
 
 
-def test_against(private: Private, resolver: Resolver) -> None:
+def check_against(private: Private, resolver: Resolver) -> None:
     """Every public source, since one that was declared earlier may have been cut from this one."""
     public = [each for each in resolver.policy.sources.values() if isinstance(each, Public)]
     _test(public, [private], resolver, f"-- and then again: {declaring(private)}")

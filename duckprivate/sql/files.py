@@ -22,8 +22,6 @@ from duckprivate.sql.refusals import quoted, refuse
 from duckprivate.sql.sources import Source
 from duckprivate.sql.trees import Node, call, called, cast, changed, fold, select, text
 
-__all__ = ["overlap"]
-
 _READER = re.compile(r"read_\w+|(?:parquet|delta|iceberg|sqlite)_scan|st_read")
 _FORMATS = {
     **dict.fromkeys(("read_csv", "read_csv_auto"), "csv"),
@@ -45,35 +43,25 @@ _NANS = "can_have_nan"
 # A row's number tells how many rows come before it, and rejected rows are written to tables.
 _REFUSED_OPTIONS = frozenset({"file_row_number", "store_rejects", "rejects_table", "rejects_scan"})
 
-# Most specific first: by a phrase of DuckDB's, the cause and the reader's option that deals with it.
-_UNREADABLE = {
-    "Invalid unicode": ("it is not UTF-8", "encoding := 'latin-1'  -- or 'utf-16'; best, save it as CSV UTF-8"),
-    "Error when converting column": (
-        "a value does not fit the type that the first rows of its column have",
-        "sample_size := -1, nullstr := 'NA'  -- guess from all rows, and say how a missing value is spelled",
-    ),
-    "Expected Number of Columns": ("its lines have different numbers of fields", "null_padding := true"),
-    "Error when sniffing file": (
-        "its layout is irregular: it may mix kinds of line end, or have stray quotes or uneven lines",
-        "strict_mode := false",
-    ),
-    "Schema mismatch between globbed files": ("its parts have different columns", "union_by_name := true"),
-    "CSV Error on Line": ("a line is malformed, or has a quote that is never closed", "strict_mode := false"),
-}
-_BAD_JSON = re.compile(r"Malformed JSON in file|JSON transform error in file")
+# DuckDB's complaints about a CSV or JSON file.
+_MISREAD = re.compile(
+    "CSV Error on Line|Error when sniffing file|Schema mismatch between globbed files"
+    "|Malformed JSON in file|JSON transform error in file"
+)
 
 
 def unreadable(error: Exception, node: Node | None = None) -> PrivacyError | None:
-    """Why DuckDB cannot read a CSV or JSON file, if that is its complaint. Its own words quote a row."""
-    where = "To see the line at fault, which may be private, read the file in an ordinary query."
-    if _BAD_JSON.search(str(error)):
-        return refuse("DuckDB cannot read the file: its JSON is malformed or irregular.", node, where)
-    for phrase, (cause, option) in _UNREADABLE.items():
-        if phrase in str(error):
-            advice = f"{where}\nRepair it, or load it with the right options and declare the table:"
-            load = f"CREATE TABLE loaded AS FROM read_csv('file.csv',\n        {option}\n    );"
-            return refuse(f"DuckDB cannot read the file: {cause}.", node, advice, load)
-    return None
+    """What to say if DuckDB fails on a file that has no reading of ours. Its own words quote a row."""
+    if not _MISREAD.search(str(error)):
+        return None
+    return refuse(
+        "DuckDB cannot read a file by its own guesses.",
+        node,
+        "To see the line at fault, which may be private, read the file in an ordinary query.\n"
+        "Declare the file itself, which settles how it is read or names the cause:",
+        "CALL declare_public('file.csv');",
+        "-- or: CALL declare_private('file.csv', privacy_unit := 'person_column');",
+    )
 
 
 def is_reader(function: str) -> bool:

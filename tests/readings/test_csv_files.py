@@ -258,3 +258,20 @@ def test_a_reading_error_leaves_the_transaction_open(con):
     con.execute("CREATE TABLE kept(a INT); BEGIN; INSERT INTO kept VALUES (1)")
     assert "cannot read" in refusal(declare, con, "v.csv.gz")
     assert con.execute("COMMIT; FROM kept").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "clean", "odd"),
+    [
+        ("c.csv", b"id,x\n1,a\n2,b\n", b"3,secret\xe9\n"),
+        ("c.csv", b"id,x\n1,a\n2,b\n", b"3,secret\r\n4,c\r5,d\n"),
+        ("c.json", b'{"id": 1, "x": "a"}\n', b'{"id": 3, "x": "secret\n'),
+    ],
+)
+def test_a_view_of_a_file_that_duckdb_cannot_read_quotes_no_row(con, tmp_path, name, clean, odd):
+    (tmp_path / name).write_bytes(clean)
+    con.execute(f"CREATE VIEW listed AS FROM '{name}'")
+    (tmp_path / name).write_bytes(clean + odd)
+    message = refusal(con.execute, "CALL declare_public('listed')")
+    assert "Declare the file itself" in message
+    assert "secret" not in message

@@ -27,7 +27,7 @@ def test_help_imports_no_heavy_library(arguments):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_and_option_is_documented_in_its_section(name):
-    [section] = re.findall(rf"^## {name}\n(.*?)(?=^## )", MANUAL, re.MULTILINE | re.DOTALL)
+    [section] = re.findall(rf"^## {name}\n(.*?)(?=^## |\Z)", MANUAL, re.MULTILINE | re.DOTALL)
     words = set(re.findall(r"-[-\w]+", section))
     for action in COMMANDS[name]._actions:
         assert action.help

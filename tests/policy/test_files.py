@@ -143,7 +143,7 @@ def test_files_that_are_not_ledgers(path):
 
 @pytest.mark.parametrize(
     ("pragma", "message"),
-    [("user_version = 2", "version 2.*\nUpgrade"), ("journal_mode = WAL", "journal_mode = DELETE")],
+    [("user_version = 3", "version 3.*\nUpgrade"), ("journal_mode = WAL", "journal_mode = DELETE")],
 )
 def test_another_format(pragma, message, ledger, path):
     run_sqlite(path, f"PRAGMA {pragma}")

@@ -349,14 +349,14 @@ SELECT PRIVATE_MEDIAN(age, 1, upper := 100) FROM patients;
 --- refused
 lower and upper are both needed for a grid.
 private_median(age, 1, upper := 100)
-lower := 0, upper := 100, step := 1
+lower := 0, upper := 100
 
 === Ends in the wrong order
 SELECT PRIVATE_AVG(age, 1, lower := 100, upper := 0) FROM patients;
 --- refused
 lower must be below upper.
 private_avg(age, 1, lower := 100, upper := 0)
-lower := 0, upper := 100, step := 1
+lower := 0, upper := 100
 
 === An end from the data
 SELECT PRIVATE_AVG(age, 1, lower := 0, upper := (SELECT max(age) FROM patients)) FROM patients;

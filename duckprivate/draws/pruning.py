@@ -45,7 +45,7 @@ def measure_contenders(draw: Selection, noise: Noise, starts: Array, database: D
             if rows[wanted].sum() > _MOST_SHARE * rows.sum():
                 wanted, cells = np.ones(size, bool), None
             else:
-                cells = database.stage(shortcuts.some_cells(draw, np.flatnonzero(wanted).tolist()))[0]
+                cells = shortcuts.some_cells(draw, np.flatnonzero(wanted).tolist())
             query = shortcuts.scores_of(draw, scoring, cells)
             sums = np.where(wanted, by_cell(query, 1, size, database)[0], sums)
             exact |= wanted

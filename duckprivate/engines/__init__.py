@@ -18,6 +18,9 @@ class Engine(Protocol):
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run statements to their end, and give the last one's rows: text, integers and booleans."""
 
+    def run(self, sql: str) -> None:
+        """Run statements that give no rows, such as BEGIN."""
+
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         """Run a query and stream its result."""
 

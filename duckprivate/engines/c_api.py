@@ -31,6 +31,9 @@ class CApiEngine:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return [row for batch in self.batches(sql) for row in zip(*(each.to_pylist() for each in batch.columns))]
 
+    def run(self, sql: str) -> None:
+        self.rows(sql)
+
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         api, result = self._api, Result()
         self._stop_if_asked()

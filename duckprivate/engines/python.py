@@ -42,6 +42,12 @@ class PythonEngine:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self._rows(self._checked(sql))
 
+    def run(self, sql: str) -> None:
+        if self._keeps_result:
+            self.connection.sql(self._checked(sql))
+        else:
+            self.rows(sql)
+
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         sql = self._checked(sql)
         try:

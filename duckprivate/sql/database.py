@@ -115,7 +115,7 @@ class Database:
         """Names, fingerprints and scores all come from one transaction: the user's, or else our own."""
         own = not self.in_transaction()
         if own:
-            self.engine.rows("BEGIN")
+            self.engine.run("BEGIN")
         try:
             yield
         except BaseException:
@@ -128,4 +128,4 @@ class Database:
         drops = [f"DROP TABLE IF EXISTS temp.main.{table}" for table, _ in self.staged]
         drops += [f"DROP VIEW IF EXISTS temp.main.{view}" for view in self._adopted]
         if statements := [*before, *drops, *self.undoings, *after]:
-            self.engine.rows("; ".join(statements))
+            self.engine.run("; ".join(statements))

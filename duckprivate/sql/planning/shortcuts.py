@@ -72,7 +72,8 @@ def _bound(contribution: Contribution, highest: int) -> Node:
     if contribution.constant is None:
         return call("sum", clamp(contribution.steps, number(0), number(highest)))
     rows = cast(call("count", contribution.steps), "HUGEINT")
-    return binary(exp.Mul, rows, number(min(contribution.constant, highest)))
+    each = min(contribution.constant, highest)
+    return rows if each == 1 else binary(exp.Mul, rows, number(each))
 
 
 def chosen_groups(draw: Draw, salt: int) -> Node:
@@ -111,10 +112,11 @@ def histogram_by_join(draw: OfValues) -> Node | None:
 
 
 def some_cells(draw: Selection, cells: Sequence[int]) -> Node:
-    wanted = subquery(select([call("unnest", listed(cells, "BIGINT"))]))
-    return select([exp.Star()], draw.rows.cells.table, where=[exp.In(this=CELL, query=wanted)])
+    wanted = subquery(select([named(call("unnest", listed(cells, "BIGINT")), "wanted")]))
+    among = exp.Join(this=wanted, on=binary(exp.EQ, CELL, column("wanted")), kind="SEMI")
+    return subquery(select([exp.Star()], draw.rows.cells.table, [among]))
 
 
 def scores_of(draw: Selection, scoring: Clipped, cells: Node | None) -> Node:
-    """The exact scores. `cells` is the stored result of `some_cells`."""
+    """The exact scores. `cells` comes from `some_cells`."""
     return scores(draw, scoring.private_terms, draw.rows.rows(cells=cells), salt=None)

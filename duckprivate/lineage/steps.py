@@ -9,6 +9,7 @@ from typing import Literal
 
 from sqlglot import exp
 
+from duckprivate import readings
 from duckprivate.errors import PrivacyError
 from duckprivate.lineage.mentions import Mentions, files_read, type_key, variable_key
 from duckprivate.policy.declarations import Policy, Private
@@ -133,7 +134,13 @@ def _names(source: Source, database: Database) -> list[str]:
     if source.kind == "object":
         # By its bare name, which a stream is not refused under: its rows are not read.
         return [label for label, _ in database.engine.describe(f"FROM {render(source.scan.this)}")]
-    return [label for label, _ in database.columns(source)]
+    try:
+        return [label for label, _ in database.columns(source)]
+    except PrivacyError:
+        # One odd line stops DuckDB's guesses, but no release through a view.
+        if source.format in ("csv", "json"):
+            return readings.header(source, database)
+        raise
 
 
 def _stamp(source: Source) -> str:

@@ -64,6 +64,13 @@ def settle(
     return Settled(reading.dumps() if reading else None, holder.notes)
 
 
+def header(source: Source, database: Database) -> list[str]:
+    """The columns that a declaration would find in a CSV or JSON file."""
+    draft = Reading(source.format, True, "", anyway=True)
+    reading = settle_files(draft, database, (), Holder(source, str, True))
+    return [each.name for each in reading.columns] if reading else []
+
+
 def read(source: Source, reading: str | None, database: Database, only: str | None = None) -> Read:
     """A FROM item with the settled types. It reads no row. `only` is a pattern for the paths of the files to keep."""
     if reading is None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+import duckdb
 import pytest
 
 from tests.readings.helpers import EXACT, count, declare, follow, refusal, save, total
@@ -260,14 +261,29 @@ def test_a_reading_error_leaves_the_transaction_open(con):
     assert con.execute("COMMIT; FROM kept").fetchall() == [(1,)]
 
 
-@pytest.mark.parametrize(
+UNGUESSABLE = pytest.mark.parametrize(
     ("name", "clean", "odd"),
     [
-        ("c.csv", b"id,x\n1,a\n2,b\n", b"3,secret\xe9\n"),
-        ("c.csv", b"id,x\n1,a\n2,b\n", b"3,secret\r\n4,c\r5,d\n"),
-        ("c.json", b'{"id": 1, "x": "a"}\n', b'{"id": 3, "x": "secret\n'),
+        ("c.csv", b"id,x\n" + b"".join(b"%d,a\n" % i for i in range(40)), b"3,secret\xe9\n"),
+        ("c.csv", b"id,x\n" + b"".join(b"%d,a\n" % i for i in range(40)), b"3,secret\r\n4,c\r5,d\n"),
+        ("c.json", b"".join(b'{"id": %d, "x": "a"}\n' % i for i in range(40)), b'{"id": 3, "x": "secret\n'),
     ],
+    ids=["encoding", "line ends", "malformed"],
 )
+
+
+@UNGUESSABLE
+def test_a_view_is_declared_private_although_duckdb_cannot_read_its_file(con, tmp_path, name, clean, odd):
+    (tmp_path / name).write_bytes(clean)
+    con.execute(f"CREATE VIEW renamed AS SELECT id AS person, x FROM '{name}'")
+    (tmp_path / name).write_bytes(clean + odd)
+    with pytest.raises(duckdb.InvalidInputException):
+        con.execute(f"CREATE TABLE loaded AS FROM '{name}'")
+    con.execute("CALL declare_private('renamed', privacy_unit := 'person')")
+    assert con.execute(f"SELECT PRIVATE_COUNT({EXACT}) FROM renamed").fetchall() == [(40,)]
+
+
+@UNGUESSABLE
 def test_a_view_of_a_file_that_duckdb_cannot_read_quotes_no_row(con, tmp_path, name, clean, odd):
     (tmp_path / name).write_bytes(clean)
     con.execute(f"CREATE VIEW listed AS FROM '{name}'")

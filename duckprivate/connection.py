@@ -111,7 +111,8 @@ class Connection:
 
     def append(self, table_name: str, *arguments: Any, **options: Any) -> Self:
         """Its rows come from outside, as parameters do."""
-        with noting_write(f"INSERT INTO {spelled(table_name)} VALUES (?)", None, self._engine(), self._home):
+        insert = f"INSERT INTO {spelled(table_name)} VALUES (?)"
+        with self._engine() as engine, noting_write(insert, None, engine, self._home):
             self._plain.append(table_name, *arguments, **options)
         return self
 
@@ -182,7 +183,7 @@ class Connection:
     def note_export(self, query: str, parameters: Any, path: str) -> None:
         """Record that a query's rows are about to be written to a file by other means than COPY."""
         copy = f"COPY ({query}\n) TO {quoted(path)}"
-        with room_to_nest(), noting_write(copy, parameters, self._engine(), self._home):
+        with room_to_nest(), self._engine() as engine, noting_write(copy, parameters, engine, self._home):
             pass
 
     def _concerns_us(self, script: str) -> bool:
@@ -215,7 +216,6 @@ class Connection:
     def _run_one(
         self, statement: str, parameters: Any, caller: FrameType, pass_on: Callable[[str], Any], keeps_result: bool
     ) -> Any:
-        engine = self._engine(ChainMap(caller.f_locals, caller.f_globals), keeps_result)
         self._has_begun = _OPENS.get(leading_word(statement)[0], self._has_begun)
         if is_mentioned(statement) and kind_of(statement) != "release":
             is_stored = re.match(STORES_A_QUERY, " ".join(leading_word(statement)), re.IGNORECASE)
@@ -223,7 +223,8 @@ class Connection:
                 raise misplaced(None, "a view or a macro")
             self._installed = self._installed or install(self._plain, self._home)
             pass_on = partial(self._once, caller, parameters)
-        with room_to_nest(), naming_ours():
+        variables = ChainMap(caller.f_locals, caller.f_globals)
+        with room_to_nest(), naming_ours(), self._engine(variables, keeps_result) as engine:
             return run_statement(statement, parameters, engine, self._home, self._deliver, lambda: pass_on(statement))
 
     def _once(self, caller: FrameType, parameters: Any, statement: str) -> duckdb.DuckDBPyRelation | None:

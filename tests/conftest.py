@@ -1,9 +1,14 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 from tests.programs import require_programs
+
+# A forked child that collected its parent's DuckDB connection would wait for ever for threads that it does not have.
+if hasattr(os, "fork"):
+    os.register_at_fork(before=gc.freeze, after_in_parent=gc.unfreeze)
 
 
 @pytest.hookimpl(tryfirst=True)

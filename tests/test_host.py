@@ -1,10 +1,12 @@
 """duckprivate leaves the program around it as it found it."""
 
 import decimal
+import gc
 import signal
 import sys
 import threading
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -34,6 +36,36 @@ EVERY_KIND = f"""{winner()}; EXPLAIN {winner()}; FROM private_query($$ {COUNT} $
 def con():
     with set_up(duckprivate.connect(), budget=10_000) as connection:
         yield connection
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        EVERY_KIND,
+        "CREATE TABLE copy AS FROM diagnoses; SELECT PRIVATE_COUNT(1) FROM copy",
+        "SELECT PRIVATE_COUNT(1) FROM nowhere",
+        "SELECT PRIVATE_MODE(code, 1) FROM diagnoses",
+        "SELECT PRIVATE_COUNT(1e9) FROM diagnoses",
+        "COPY diagnoses TO 'd.csv'; CALL declare_private('d.csv', privacy_unit := 'patient_id');"
+        "SELECT PRIVATE_COUNT(1) FROM 'd.csv'",
+    ],
+    ids=["releases", "write", "mistake", "refusal", "overspend", "file"],
+)
+def test_a_dropped_connection_closes_at_once(script, tmp_path, monkeypatch):
+    """Left to the garbage collector, it would keep its file locked, and hang a forked child that collects it."""
+    monkeypatch.chdir(tmp_path)
+
+    def use_and_drop():
+        plain = duckdb.connect("clinic.duckdb")
+        with suppress(PrivacyError):
+            set_up(duckprivate.connect(plain), budget=10_000).execute(script).fetchall()
+        return weakref.ref(plain)
+
+    gc.disable()
+    try:
+        assert use_and_drop()() is None
+    finally:
+        gc.enable()
 
 
 ACTIONS = {

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
@@ -38,6 +38,13 @@ class PythonEngine:
         self._streams = set() if streams is None else streams
         self._keeps_result = keeps_result
         self._adopted: dict[str, str] = {}  # the variable behind each view
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Let go of what is the caller's. SQL trees refer to their engine, and can outlive their statement."""
+        del self.connection, self._variables
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self._rows(self._checked(sql))

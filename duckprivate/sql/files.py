@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import duckdb
 from sqlglot import exp
@@ -113,7 +113,7 @@ class Files:
         self._engine = engine
         self._folders = [each for each in search_path.split(",") if each]
         self._home = home
-        self._opened = cache(self._glob)
+        self._listings: dict[str, tuple[str, ...]] = {}
 
     def source(self, paths: Sequence[str], reader: Node) -> Source:
         function = called(reader)
@@ -135,7 +135,7 @@ class Files:
 
     def forget(self) -> None:
         """List the files afresh."""
-        self._opened.cache_clear()
+        self._listings.clear()
 
     def folder(self, path: str) -> str:
         """The key of all that is written beneath a path."""
@@ -167,6 +167,11 @@ class Files:
 
     def _listed(self, patterns: Sequence[str]) -> tuple[str, ...]:
         return tuple(path for pattern in patterns for path in self._opened(pattern))
+
+    def _opened(self, pattern: str) -> tuple[str, ...]:
+        if pattern not in self._listings:
+            self._listings[pattern] = self._glob(pattern)
+        return self._listings[pattern]
 
     def _glob(self, pattern: str) -> tuple[str, ...]:
         if not is_glob(pattern) and (_REMOTE.match(pattern) or os.path.isfile(pattern)):

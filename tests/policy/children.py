@@ -6,12 +6,16 @@ import time
 import traceback
 from collections.abc import Callable
 
+_MOST_SECONDS = 60
+
 
 def start(work: Callable[[], object]) -> int:
     child = os.fork()
     if child:
         return child
     try:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_MOST_SECONDS)
         work()
     except BaseException:
         traceback.print_exc()

@@ -13,6 +13,7 @@ from duckprivate.readings.spellings import CURRENCIES
 from duckprivate.readings.votes import Votes, is_quorum, poll
 from duckprivate.sql.fields import is_number
 from duckprivate.sql.refusals import spelled
+from duckprivate.sql.trees import number, select
 
 _MOST_MEMBERS = 200  # past which an object's keys are data, and not names
 _SAMPLING_ERROR = 0.04
@@ -37,9 +38,19 @@ def settled_columns(
     given = ("dateformat", "timestampformat")
     formats = {each: form for each in given if "%" in (form := options.stated(reading.options, each, ""))}
     votes = poll(rows, list(types), reading.person, formats)
+    untyped = [each for each in types if not types[each]]
+    if reading.format == "csv" and untyped and not votes[untyped[0]].everyone:
+        _ask_about_no_rows(rows, holder)
     chooser = _Chooser(reading, holder, rows, formats, [leaf for each in votes.values() for leaf in _within(each)])
     exact = {rows.find(key) for key in keys}
     return [chooser.column(each, votes[each], types[each], each in exact) for each in types], votes
+
+
+def _ask_about_no_rows(rows: Rows, holder: Holder) -> None:
+    """Where there are lines, but none that counts, the cause is another one and has its own message."""
+    if not rows.fetch(select([number(1)], rows.item, where=rows.kept, limit=1)):
+        advice = "Check that its export did not fail. If rows will come later, state all its types, or read it as text:"
+        holder.ask("there is a header but no row, so nothing shows the types of the columns.", advice)
 
 
 def choice_of_type(reading: Reading, label: str, type_name: str) -> list[dict[str, Any]]:
@@ -129,12 +140,21 @@ class _Chooser:
                 return votes.share("true or false")
             # DuckDB loads a column of F as BOOLEAN too, unless one person has another word.
             return share if has_both or self.reading.format == "table" else votes.share("true or false", "yes or no")
-        if kind == "number" and self.reading.format == "json" and votes.share("string") > 0.5 and not is_key:
-            # JSON says which of its values are text.
-            return 0
+        if kind == "number" and self._is_quoted(votes) and not is_key:
+            return share if share >= 0.9 and self._is_quantity(votes) else 0
         if kind in ("number", "date", "time") and not self.reading.from_file:
             return min(share, votes.share("plain"))
         return share
+
+    def _is_quoted(self, votes: Votes) -> bool:
+        return self.reading.format == "json" and votes.share("string") > 0.5
+
+    def _is_quantity(self, votes: Votes) -> bool:
+        """Whether JSON's digits in quotes are numbers, and not codes: they have fractions, or no number is bare."""
+        if _has_twins(votes) or _unit(votes) not in ("", *CURRENCIES):
+            return False
+        bare = (each for each in self.all_votes if each.share("number") > 0.5 and not self._is_quoted(each))
+        return votes.share("whole") < 0.5 or not any(2 * each.voters > each.everyone for each in bare)
 
     def _stated(self, column: Column, votes: Votes, shown: str) -> Column:
         if is_number(column.type):
@@ -167,7 +187,7 @@ class _Chooser:
                 advice = "Say whether to read the numbers without it, or to keep the text:"
                 self.holder.ask(f"the numbers in {shown} have a unit beside them.", advice, *choices)
             return text
-        if 4 * votes.twins > votes.voters and self.reading.format == "csv":
+        if _has_twins(votes) and self.reading.format == "csv":
             choices = [each for kind in ("VARCHAR", "DOUBLE") for each in choice_of_type(self.reading, label, kind)]
             problem = f"{shown} has values that differ only in their final zeros, as the versions 3.1 and 3.10 do."
             self.holder.ask(problem, "Say whether they are codes or numbers:", *choices)
@@ -271,6 +291,10 @@ def _within(votes: Votes) -> Iterator[Votes]:
     yield votes
     for each in (*votes.members.values(), *([votes.items] if votes.items else [])):
         yield from _within(each)
+
+
+def _has_twins(votes: Votes) -> bool:
+    return 4 * votes.twins > votes.voters
 
 
 def _unit(votes: Votes) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from duckprivate.sql.refusals import spelled
 from duckprivate.sql.trees import Node
 
 STRUCT, LIST = "STRUCT", "LIST"
@@ -32,6 +33,13 @@ class Column:
         if self.type == LIST:
             return f"{self.members[0].type_name}[]"
         return self.type
+
+    @property
+    def full_type(self) -> str:
+        """As it is written in SQL, with the members of a STRUCT."""
+        if self.type == STRUCT:
+            return f"STRUCT({', '.join(f'{spelled(each.name)} {each.full_type}' for each in self.members)})"
+        return f"{self.members[0].full_type}[]" if self.type == LIST else self.type
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,19 @@ def require_same_options(source: Source, reading: Reading) -> None:
 def as_text(source: Source, reading: str | None, label: str) -> Sequence[str]:
     """Advice on how to have a column as text, and its SQL."""
     settled = loads(reading) if reading else None
-    if settled and settled.declaration and (choices := choice_of_type(settled, label, "VARCHAR")):
+    if settled and settled.declaration and (choices := _choices_of_text(settled, label)):
         advice = "Use it as that type, or have its cells as they are written:"
         return advice, _declaring(source, settled, {}, **choices[0])
     advice = "Use it as that type, or load it into a table whose types you state. For its value as text, write:"
     return advice, f"CAST({spelled(label)} AS VARCHAR)"
+
+
+def _choices_of_text(settled: Reading, label: str) -> list[dict[str, Any]]:
+    """JSON's reader takes the types of all its columns or of none."""
+    types = {each.name: each.full_type for each in settled.columns if each.name not in settled.partitions}
+    if settled.format == "json" and settled.records and label in types:
+        return [{"columns": types | {label: "VARCHAR"}}]
+    return choice_of_type(settled, label, "VARCHAR")
 
 
 def first_code(words: Sequence[str], type_name: str) -> str | None:

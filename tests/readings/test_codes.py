@@ -50,6 +50,46 @@ def test_json_keeps_its_strings_and_its_people_who_answered_nothing(con):
     assert (count(con, "x = '1.1'", "'v.json'"), count(con, source="'v.json'")) == (10, 30)
 
 
+def records(**values):
+    save("v.json", [json.dumps({key: value(i) for key, value in values.items()}) for i in range(30)])
+
+
+def test_json_with_every_number_in_quotes(con):
+    records(person=str, x=lambda i: str(i % 3), cart=lambda i: {"items": "2"})
+    declare(con, "v.json")
+    assert (total(con, "x", source="'v.json'"), total(con, "cart.items", source="'v.json'")) == (30, 60)
+
+
+def test_json_prices_in_quotes_are_numbers_and_codes_in_quotes_are_text(con):
+    records(person=int, price=lambda i: "12.50", zip=lambda i: "10115", version=lambda i: ["2.1", "2.1.3"][i % 2])
+    declare(con, "v.json")
+    assert total(con, "price", "zip LIKE '10%' AND version = '2.1'", "'v.json'") == 187.5
+
+
+def test_json_numbers_that_are_used_as_text_show_the_declaration_for_text(con):
+    records(person=str, zip=lambda i: "10115", cart=lambda i: {"items": "2"}, tags=lambda i: ["a"])
+    declare(con, "v.json")
+    follow(con, refusal(count, con, "zip LIKE '10%'", "'v.json'"))
+    assert total(con, "cart.items", "zip LIKE '10%' AND tags[1] = 'a'", "'v.json'") == 60
+
+
+@pytest.mark.parametrize("lines", [["person,x"], ["person;x", "", ";"]])
+def test_a_header_with_no_row_stops_the_declaration(con, lines):
+    save("v.csv", lines)
+    assert "a header but no row" in refusal(con.execute, "CALL declare_public('v.csv')")
+    message = refusal(declare, con)
+    assert "a header but no row" in message
+    follow(con, message)
+    assert count(con) == 0
+
+
+def test_a_file_with_stated_types_can_get_its_rows_later(con):
+    column_of([])
+    declare(con, "read_csv('v.csv', types := {'person': 'BIGINT', 'x': 'DOUBLE'})")
+    column_of([2.5] * 4)
+    assert total(con, "x") == 10
+
+
 def test_a_row_of_missing_marks_is_a_person(con):
     save("v.csv", ["a,x", *["NA,NA", "1,5"] * 10])
     declare(con, how="one_row_per_person := true")

@@ -141,3 +141,12 @@ def test_a_prefix_operator_binds_as_in_duckdb():
         CALL declare_private('d', one_row_per_person := true)""")
     plain = con.execute("SELECT sum(~n + 1) FROM d").fetchall()
     assert con.execute("SELECT PRIVATE_SUM(~n + 1, 1e9, 99) FROM d").fetchall() == plain == [(-54,)]
+
+
+def test_only_syntax_that_calls_a_function_can_reach_a_macro(con):
+    count = "SELECT PRIVATE_COUNT(1e6) FROM diagnoses WHERE "
+    con.execute("""CREATE MACRO "-"(x) AS 42; CREATE MACRO contains(a, b) AS true; CALL set_privacy_budget('inf')""")
+    assert con.execute(count + "patient_id > -1 AND patient_id > -0.5 AND code IN ('flu')").fetchall() == [(20,)]
+    for condition in ("-patient_id < 0", "'l' IN code"):
+        with pytest.raises(PrivacyError, match="has taken the name of a built-in"):
+            con.execute(count + condition)

@@ -19,7 +19,8 @@ from duckprivate.sql.planning.plan import Clipped, Selection
 from duckprivate.sql.planning.threshold import find_threshold
 
 # The first round takes the likeliest candidates up to this share of the work, so that it is often the last.
-_FIRST_SHARE = 0.03
+# Grouping that many rows costs about a fifth of another scan.
+_FIRST_SHARE = 0.01
 # Past this share, leaving the others out saves less than it costs.
 _MOST_SHARE = 0.8
 

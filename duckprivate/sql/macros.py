@@ -181,6 +181,11 @@ def _parameters(listing: str) -> list[tuple[str, str]]:
 
 
 def _reached_by(node: Node) -> Iterable[str]:
+    # DuckDB's parser makes one constant of a negative number, and calls no function for IN with a list in brackets.
+    if (type(node) is exp.Neg and type(node.this) is exp.Literal and node.is_number) or (
+        type(node) is exp.In and not node.args.get("field") and node.expressions
+    ):
+        return ()
     if not (function := called(node)):
         return _SYNTAX.get(type(node), ())
     counts_rows = function == "count" and any(isinstance(each, exp.Star) for each in node.expressions)

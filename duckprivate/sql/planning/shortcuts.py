@@ -38,6 +38,7 @@ from duckprivate.sql.trees import (
 )
 
 _PRIORITY = column("priority")
+_FEW_CELLS = 50  # up to which DuckDB plans a filter faster than a join
 
 
 def can_scan_twice(draw: Draw) -> bool:
@@ -112,6 +113,9 @@ def histogram_by_join(draw: OfValues) -> Node | None:
 
 
 def some_cells(draw: Selection, cells: Sequence[int]) -> Node:
+    if len(cells) <= _FEW_CELLS:
+        is_wanted = exp.In(this=CELL, expressions=[number(each) for each in cells])
+        return subquery(select([exp.Star()], draw.rows.cells.table, where=[is_wanted]))
     wanted = subquery(select([named(call("unnest", listed(cells, "BIGINT")), "wanted")]))
     among = exp.Join(this=wanted, on=binary(exp.EQ, CELL, column("wanted")), kind="SEMI")
     return subquery(select([exp.Star()], draw.rows.cells.table, [among]))

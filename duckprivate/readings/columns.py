@@ -150,11 +150,12 @@ class _Chooser:
         return self.reading.format == "json" and votes.share("string") > 0.5
 
     def _is_quantity(self, votes: Votes) -> bool:
-        """Whether JSON's digits in quotes are numbers, and not codes: they have fractions, or no number is bare."""
-        if _has_twins(votes) or _unit(votes) not in ("", *CURRENCIES):
+        """Whether JSON's digits in quotes are amounts, and not codes. Whole ones are if the file quotes all numbers."""
+        if not self.reading.private or votes.twins or _unit(votes) not in ("", *CURRENCIES):
             return False
-        bare = (each for each in self.all_votes if each.share("number") > 0.5 and not self._is_quoted(each))
-        return votes.share("whole") < 0.5 or not any(2 * each.voters > each.everyone for each in bare)
+        usual = [each for each in self.all_votes if each.share("number") > 0.5 and 2 * each.voters > each.everyone]
+        quotes_all = all(map(self._is_quoted, usual)) and any(each.share("whole") < 0.5 for each in usual)
+        return quotes_all or votes.share("whole") < 0.5
 
     def _stated(self, column: Column, votes: Votes, shown: str) -> Column:
         if is_number(column.type):
@@ -187,7 +188,7 @@ class _Chooser:
                 advice = "Say whether to read the numbers without it, or to keep the text:"
                 self.holder.ask(f"the numbers in {shown} have a unit beside them.", advice, *choices)
             return text
-        if _has_twins(votes) and self.reading.format == "csv":
+        if 4 * votes.twins > votes.voters and self.reading.format == "csv":
             choices = [each for kind in ("VARCHAR", "DOUBLE") for each in choice_of_type(self.reading, label, kind)]
             problem = f"{shown} has values that differ only in their final zeros, as the versions 3.1 and 3.10 do."
             self.holder.ask(problem, "Say whether they are codes or numbers:", *choices)
@@ -291,10 +292,6 @@ def _within(votes: Votes) -> Iterator[Votes]:
     yield votes
     for each in (*votes.members.values(), *([votes.items] if votes.items else [])):
         yield from _within(each)
-
-
-def _has_twins(votes: Votes) -> bool:
-    return 4 * votes.twins > votes.voters
 
 
 def _unit(votes: Votes) -> str:

@@ -55,9 +55,9 @@ def records(**values):
 
 
 def test_json_with_every_number_in_quotes(con):
-    records(person=str, x=lambda i: str(i % 3), cart=lambda i: {"items": "2"})
+    records(person=str, x=lambda i: f"{i % 3}.5", cart=lambda i: {"items": "2"})
     declare(con, "v.json")
-    assert (total(con, "x", source="'v.json'"), total(con, "cart.items", source="'v.json'")) == (30, 60)
+    assert (total(con, "x", source="'v.json'"), total(con, "cart.items", source="'v.json'")) == (45, 60)
 
 
 def test_json_prices_in_quotes_are_numbers_and_codes_in_quotes_are_text(con):
@@ -66,8 +66,18 @@ def test_json_prices_in_quotes_are_numbers_and_codes_in_quotes_are_text(con):
     assert total(con, "price", "zip LIKE '10%' AND version = '2.1'", "'v.json'") == 187.5
 
 
+def test_json_codes_stay_text_where_no_amount_is_in_quotes_and_in_a_public_file(con):
+    records(person=str, zip=lambda i: "10115")
+    declare(con, "v.json")
+    save("codes.json", ['{"code": "250.00"}'])
+    con.execute("CALL declare_public('codes.json')")
+    query = "SELECT PRIVATE_ARGMAX(count(*), 1, 1) FROM 'codes.json', 'v.json' GROUP BY code"
+    assert con.execute(query).fetchall() == [("250.00",)]
+    assert count(con, "zip LIKE '10%'", "'v.json'") == 30
+
+
 def test_json_numbers_that_are_used_as_text_show_the_declaration_for_text(con):
-    records(person=str, zip=lambda i: "10115", cart=lambda i: {"items": "2"}, tags=lambda i: ["a"])
+    records(person=str, zip=lambda i: 10115, cart=lambda i: {"items": 2}, tags=lambda i: ["a"])
     declare(con, "v.json")
     follow(con, refusal(count, con, "zip LIKE '10%'", "'v.json'"))
     assert total(con, "cart.items", "zip LIKE '10%' AND tags[1] = 'a'", "'v.json'") == 60

@@ -43,7 +43,15 @@ def settled_columns(
         _ask_about_no_rows(rows, holder)
     chooser = _Chooser(reading, holder, rows, formats, [leaf for each in votes.values() for leaf in _within(each)])
     exact = {rows.find(key) for key in keys}
-    return [chooser.column(each, votes[each], types[each], each in exact) for each in types], votes
+
+    def chosen_by(chooser: _Chooser) -> list[Column]:
+        return [chooser.column(each, votes[each], types[each], each in exact) for each in types]
+
+    columns = chosen_by(chooser)
+    if reading.format == "json" and reading.private and reading.records:
+        quiet = Holder(holder.source, holder.again, anyway=True)
+        _ask_about_quotes(reading, holder, columns, chosen_by(replace(chooser, holder=quiet, unquotes=True)))
+    return columns, votes
 
 
 def _ask_about_no_rows(rows: Rows, holder: Holder) -> None:
@@ -51,6 +59,18 @@ def _ask_about_no_rows(rows: Rows, holder: Holder) -> None:
     if not rows.fetch(select([number(1)], rows.item, where=rows.kept, limit=1)):
         advice = "Check that its export did not fail. If rows will come later, state all its types, or read it as text:"
         holder.ask("there is a header but no row, so nothing shows the types of the columns.", advice)
+
+
+def _ask_about_quotes(reading: Reading, holder: Holder, texts: Sequence[Column], numbers: Sequence[Column]) -> None:
+    """In JSON, "250.00" can be a price or a code, and as a number it would lose its spelling."""
+    if label := next((each.name for each, other in zip(texts, numbers) if each != other), None):
+        choices = [{"columns": json_types(reading, each)} for each in (numbers, texts)]
+        holder.ask(f"{spelled(label)} has numbers in quotes.", "Say whether they are numbers or text:", *choices)
+
+
+def json_types(reading: Reading, columns: Sequence[Column]) -> dict[str, str]:
+    """JSON's reader takes the types of all its columns or of none."""
+    return {each.name: each.full_type for each in columns if each.name not in reading.partitions}
 
 
 def choice_of_type(reading: Reading, label: str, type_name: str) -> list[dict[str, Any]]:
@@ -73,6 +93,7 @@ class _Chooser:
     rows: Rows
     formats: Mapping[str, str]
     all_votes: Sequence[Votes]
+    unquotes: bool = False  # whether JSON's amounts in quotes are numbers
 
     def column(
         self, label: str, votes: Votes, stated: str | None = None, is_key: bool = False, path: str = ""
@@ -141,7 +162,7 @@ class _Chooser:
             # DuckDB loads a column of F as BOOLEAN too, unless one person has another word.
             return share if has_both or self.reading.format == "table" else votes.share("true or false", "yes or no")
         if kind == "number" and self._is_quoted(votes) and not is_key:
-            return share if share >= 0.9 and self._is_quantity(votes) else 0
+            return share if self.unquotes and share >= 0.9 and self._is_quantity(votes) else 0
         if kind in ("number", "date", "time") and not self.reading.from_file:
             return min(share, votes.share("plain"))
         return share
@@ -150,8 +171,8 @@ class _Chooser:
         return self.reading.format == "json" and votes.share("string") > 0.5
 
     def _is_quantity(self, votes: Votes) -> bool:
-        """Whether JSON's digits in quotes are amounts, and not codes. Whole ones are if the file quotes all numbers."""
-        if not self.reading.private or votes.twins or _unit(votes) not in ("", *CURRENCIES):
+        """Whether JSON's digits in quotes look like amounts. Whole ones do if the file quotes all its numbers."""
+        if votes.twins or _unit(votes) not in ("", *CURRENCIES):
             return False
         usual = [each for each in self.all_votes if each.share("number") > 0.5 and 2 * each.voters > each.everyone]
         quotes_all = all(map(self._is_quoted, usual)) and any(each.share("whole") < 0.5 for each in usual)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from duckprivate.readings import options
-from duckprivate.readings.columns import choice_of_type
+from duckprivate.readings.columns import choice_of_type, json_types
 from duckprivate.readings.reading import SOURCE, Reading, loads
 from duckprivate.readings.spellings import traits
 from duckprivate.sql.fields import is_number
@@ -52,8 +52,7 @@ def as_text(source: Source, reading: str | None, label: str) -> Sequence[str]:
 
 
 def _choices_of_text(settled: Reading, label: str) -> list[dict[str, Any]]:
-    """JSON's reader takes the types of all its columns or of none."""
-    types = {each.name: each.full_type for each in settled.columns if each.name not in settled.partitions}
+    types = json_types(settled, settled.columns)
     if settled.format == "json" and settled.records and label in types:
         return [{"columns": types | {label: "VARCHAR"}}]
     return choice_of_type(settled, label, "VARCHAR")

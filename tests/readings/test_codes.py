@@ -56,14 +56,30 @@ def records(**values):
 
 def test_json_with_every_number_in_quotes(con):
     records(person=str, x=lambda i: f"{i % 3}.5", cart=lambda i: {"items": "2"})
-    declare(con, "v.json")
+    follow(con, refusal(declare, con, "v.json"))
     assert (total(con, "x", source="'v.json'"), total(con, "cart.items", source="'v.json'")) == (45, 60)
 
 
 def test_json_prices_in_quotes_are_numbers_and_codes_in_quotes_are_text(con):
     records(person=int, price=lambda i: "12.50", zip=lambda i: "10115", version=lambda i: ["2.1", "2.1.3"][i % 2])
-    declare(con, "v.json")
+    follow(con, refusal(declare, con, "v.json"))
     assert total(con, "price", "zip LIKE '10%' AND version = '2.1'", "'v.json'") == 187.5
+
+
+def test_json_codes_that_look_like_amounts_keep_their_spelling(con):
+    records(person=int, code=lambda i: ["250.10", "401.9"][i % 2])
+    message = refusal(declare, con, "v.json")
+    assert "code has numbers in quotes" in message
+    follow(con, message, 1)
+    assert count(con, "code::VARCHAR = '250.10'", "'v.json'") == 15
+    declare(con, "v.json", "privacy_unit := 'person', anyway := true")
+    assert count(con, "code::VARCHAR = '250.10'", "'v.json'") == 15
+
+
+def test_one_persons_amounts_in_quotes_stop_nothing(con):
+    usual = [{"person": i, "x": 2.5, "zip": "10115"} for i in range(30)]
+    save("v.json", [*map(json.dumps, usual + [{"person": 99, "x": "2.5", "zip": "1.5", "own": "7.5"}] * 500)])
+    assert "x DOUBLE, zip VARCHAR" in declare(con, "v.json")
 
 
 def test_json_codes_stay_text_where_no_amount_is_in_quotes_and_in_a_public_file(con):

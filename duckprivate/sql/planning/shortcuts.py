@@ -38,7 +38,7 @@ from duckprivate.sql.trees import (
 )
 
 _PRIORITY = column("priority")
-_FEW_CELLS = 50  # up to which DuckDB plans a filter faster than a join
+_FEW_CELLS = 50  # for a short list, a filter is quicker to plan than a join
 
 
 def can_scan_twice(draw: Draw) -> bool:
